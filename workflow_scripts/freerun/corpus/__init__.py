@@ -1,0 +1,1 @@
+"""From a download or a user's files to cleaned text, subwords and arrays."""

@@ -1,0 +1,158 @@
+"""SentencePiece BPE that gives text back unchanged."""
+
+import io
+import logging
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import sentencepiece
+
+from freerun.errors import UserError
+from freerun.files import atomically
+
+PAD, UNK, BOS, EOS = 0, 1, 2, 3
+
+JOINT_MODEL = "subwords.model"
+SOURCE_MODEL = "subwords.source.model"
+TARGET_MODEL = "subwords.target.model"
+
+FIXED_PIECES = 4 + 256  # the special tokens, then one piece for each byte
+WORDS_PER_PIECE = 82  # gives the customary 8,000 on Multi30k
+LARGEST_DEFAULT = 32_000
+SAMPLE_BYTES = 50_000_000
+LEARNED_LINE_LENGTH = 8_000  # SentencePiece would skip longer lines, so their start stands in
+
+SPACE_MARK = "\u2581"
+LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+
+log = logging.getLogger(__name__)
+
+
+class Tokeniser:
+    """Text to token ids and back."""
+
+    def __init__(self, model: Path, threads: int = 1) -> None:
+        self._pieces = sentencepiece.SentencePieceProcessor(
+            model_proto=model.read_bytes(), num_threads=threads
+        )
+        self.size: int = self._pieces.vocab_size()
+
+    def encode(self, lines: list[str]) -> list[list[int]]:
+        """Ids without BOS or EOS. Unseen characters become their bytes, never UNK."""
+        rows: list[list[int]] = self._pieces.encode(lines)
+        for number, line in enumerate(lines):
+            if SPACE_MARK in line:
+                rows[number] = self._encode_with_space_marks(line)
+        return rows
+
+    def decode(self, rows: list[list[int]]) -> list[str]:
+        """One line for each row, without special tokens. A line break becomes a space."""
+        return [LINE_BREAK.sub(" ", self._pieces.decode_ids(row)) for row in rows]
+
+    def _encode_with_space_marks(self, line: str) -> list[int]:
+        # SentencePiece reads its own mark as a space, but decodes the mark's bytes faithfully.
+        # LF holds the mark's place, as it is in no learned piece.
+        (placeholder,) = self._byte_ids("\n")
+        mark = self._byte_ids(SPACE_MARK)
+        row = self._pieces.encode(line.replace("\n", " ").replace(SPACE_MARK, "\n"))
+        return [token for held in row for token in (mark if held == placeholder else [held])]
+
+    def _byte_ids(self, text: str) -> list[int]:
+        return [self._pieces.piece_to_id(f"<0x{byte:02X}>") for byte in text.encode()]
+
+
+class Subwords:
+    """The tokenisers in a folder that `learn_subwords` wrote, or that holds a copy of `files`."""
+
+    def __init__(self, folder: Path, threads: int = 1) -> None:
+        self.joint = (folder / JOINT_MODEL).exists()
+        names = [JOINT_MODEL] if self.joint else [SOURCE_MODEL, TARGET_MODEL]
+        self.files = [folder / name for name in names]
+        if not all(file.exists() for file in self.files):
+            raise UserError(
+                f"{folder} has no subword model: "
+                f"expected {JOINT_MODEL}, or {SOURCE_MODEL} and {TARGET_MODEL}."
+            )
+        tokenisers = [Tokeniser(file, threads) for file in self.files]
+        self.source, self.target = tokenisers[0], tokenisers[-1]
+
+
+def learn_subwords(
+    corpus: Path, output: Path, vocab_size: int | None, separate: bool, threads: int
+) -> None:
+    """Learn from a cleaned folder's training set. Without a size, choose one from the data."""
+    source, target = corpus / "train.src", corpus / "train.ref"
+    texts = (
+        {SOURCE_MODEL: [source], TARGET_MODEL: [target]}
+        if separate
+        else {JOINT_MODEL: [source, target]}
+    )
+    with ThreadPoolExecutor(threads) as pool:
+        models = list(pool.map(lambda files: _learn(_sample(files), vocab_size), texts.values()))
+    for name in (JOINT_MODEL, SOURCE_MODEL, TARGET_MODEL):
+        (output / name).unlink(missing_ok=True)
+    for name, model in zip(texts, models, strict=True):
+        with atomically(output / name) as partial:
+            partial.write_bytes(model)
+        size = Tokeniser(output / name).size
+        if vocab_size is not None and size < vocab_size:
+            log.warning(
+                f"vocab_size is {vocab_size}, more than the training text can fill: "
+                f"{name} has {size} pieces."
+            )
+
+
+def _sample(files: list[Path]) -> list[str]:
+    share = SAMPLE_BYTES / sum(file.stat().st_size for file in files)
+    chance = random.Random(0).random
+    sample: list[str] = []
+    for file in files:
+        with file.open(encoding="utf-8", newline="\n") as lines:
+            sample += (line[:-1][:LEARNED_LINE_LENGTH] for line in lines if chance() < share)
+    return sample
+
+
+def _suitable_size(lines: list[str]) -> int:
+    words = sum(line.count(" ") + 1 for line in lines)
+    thousands = max(1, words // WORDS_PER_PIECE // 1_000)
+    alphabet: set[str] = set()
+    for line in lines:
+        alphabet.update(line)
+    # A script such as Chinese has few spaces, and needs room for merges beside its characters.
+    return min(LARGEST_DEFAULT, max(1_000 * thousands, FIXED_PIECES + 2 * len(alphabet)))
+
+
+def _learn(lines: list[str], vocab_size: int | None) -> bytes:
+    size = _suitable_size(lines) if vocab_size is None else vocab_size
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(lines),
+            model_writer=model,
+            model_type="bpe",
+            # Below the fixed pieces, SentencePiece fails without saying what would do.
+            vocab_size=max(FIXED_PIECES, size),
+            hard_vocab_limit=False,
+            normalization_rule_name="identity",
+            remove_extra_whitespaces=False,
+            byte_fallback=True,
+            character_coverage=0.9999,
+            max_sentence_length=4 * LEARNED_LINE_LENGTH,  # in bytes
+            pad_id=PAD,
+            unk_id=UNK,
+            bos_id=BOS,
+            eos_id=EOS,
+            unk_surface="",
+            num_threads=1,  # the model's bytes record this number, and merging is serial anyway
+            minloglevel=2,
+        )
+    except RuntimeError as error:
+        if too_small := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
+            raise UserError(
+                f"vocab_size is {size}, too small for the characters of the training text. "
+                f"Use at least {too_small[1]}."
+            ) from None
+        raise
+    return model.getvalue()
