@@ -79,6 +79,11 @@ class Subwords:
         self.source, self.target = tokenisers[0], tokenisers[-1]
 
 
+class _TooFewPieces(Exception):
+    def __init__(self, minimum: int) -> None:
+        self.minimum = minimum
+
+
 def learn_subwords(
     corpus: Path, output: Path, vocab_size: int | None, separate: bool, threads: int
 ) -> None:
@@ -90,7 +95,14 @@ def learn_subwords(
         else {JOINT_MODEL: [source, target]}
     )
     with ThreadPoolExecutor(threads) as pool:
-        models = list(pool.map(lambda files: _learn(_sample(files), vocab_size), texts.values()))
+        jobs = [pool.submit(_learn, files, vocab_size) for files in texts.values()]
+    errors = [job.exception() for job in jobs]
+    if minima := [error.minimum for error in errors if isinstance(error, _TooFewPieces)]:
+        raise UserError(
+            f"vocab_size is {vocab_size}, too small for the characters of the training text. "
+            f"Use at least {max(minima)}."
+        )
+    models = [job.result() for job in jobs]
     for name in (JOINT_MODEL, SOURCE_MODEL, TARGET_MODEL):
         (output / name).unlink(missing_ok=True)
     for name, model in zip(texts, models, strict=True):
@@ -124,7 +136,8 @@ def _suitable_size(lines: list[str]) -> int:
     return min(LARGEST_DEFAULT, max(1_000 * thousands, FIXED_PIECES + 2 * len(alphabet)))
 
 
-def _learn(lines: list[str], vocab_size: int | None) -> bytes:
+def _learn(files: list[Path], vocab_size: int | None) -> bytes:
+    lines = _sample(files)
     size = _suitable_size(lines) if vocab_size is None else vocab_size
     model = io.BytesIO()
     try:
@@ -150,9 +163,6 @@ def _learn(lines: list[str], vocab_size: int | None) -> bytes:
         )
     except RuntimeError as error:
         if too_small := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
-            raise UserError(
-                f"vocab_size is {size}, too small for the characters of the training text. "
-                f"Use at least {too_small[1]}."
-            ) from None
+            raise _TooFewPieces(int(too_small[1])) from None
         raise
     return model.getvalue()
