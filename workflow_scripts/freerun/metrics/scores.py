@@ -1,12 +1,15 @@
 """BLEU and chrF of texts and files, equal to the `sacrebleu` command's."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
-import numpy as np
-from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu import BLEU, CHRF
 
 from freerun.errors import UserError
+from freerun.metrics.formulas import bleu, chrf
+from freerun.metrics.ngrams import as_characters, as_words, bleu_statistics, chrf_statistics
 from freerun.metrics.stored import Score, save_scores
 
 # Japanese and Korean are scored by character, since sacreBLEU's choice needs MeCab, an extra.
@@ -28,35 +31,54 @@ def bleu_tokenizer(language: str) -> str:
 
 def corpus_bleu(hypotheses: list[str], references: list[list[str]], language: str) -> float:
     """BLEU from 0 to 100. `references` holds one list of lines for each reference."""
-    # `force` spares every validation the warning about tokenised text that final scoring gives.
-    bleu = BLEU(tokenize=bleu_tokenizer(language), force=True)
-    return bleu.corpus_score(hypotheses, references).score
+    # `force` spares every validation the warning about tokenised text, which tables give.
+    scorer = BLEU(tokenize=bleu_tokenizer(language), force=True)
+    return scorer.corpus_score(hypotheses, references).score
 
 
-def score_outputs(
-    metric: str, outputs: list[list[str]], references: list[list[str]], language: str
-) -> list[Score]:
-    """Score several systems' lines against the same references, which are analysed once."""
-    scorer = (
-        BLEU(tokenize=bleu_tokenizer(language), references=references)
-        if metric == "bleu"
-        else CHRF(references=references)
-    )
-    scores = []
-    for lines in outputs:
-        # sacreBLEU has no public way to a segment's statistics; its own bootstrap calls these.
-        statistics = scorer._extract_corpus_statistics(lines, None)
-        value = scorer._aggregate_and_compute(statistics).score
-        scores.append(Score(value, str(scorer.get_signature()), np.array(statistics, np.int32)))
-    return scores
+def score_bleu(outputs: list[list[str]], references: list[list[str]], language: str) -> list[Score]:
+    # A signature needs only the number of references.
+    scorer = BLEU(tokenize=bleu_tokenizer(language), references=[[""]] * len(references))
+    tokenize = scorer.tokenizer
+    if bleu_tokenizer(language) == "13a":
+        tokenize = word_by_word(tokenize)
+    texts = as_words([*references, *outputs], tokenize)
+    statistics = [
+        bleu_statistics(output, texts[: len(references)]) for output in texts[len(references) :]
+    ]
+    return [
+        Score(float(bleu(rows.sum(axis=0))), str(scorer.get_signature()), rows, is_tokenized(lines))
+        for rows, lines in zip(statistics, outputs, strict=True)
+    ]
+
+
+def score_chrf(outputs: list[list[str]], references: list[list[str]], language: str) -> list[Score]:
+    signature = str(CHRF(references=[[""]] * len(references)).get_signature())
+    texts = [as_characters(lines) for lines in references]
+    statistics = [chrf_statistics(as_characters(lines), texts) for lines in outputs]
+    return [Score(float(chrf(rows.sum(axis=0))), signature, rows) for rows in statistics]
+
+
+# Each scores several systems' lines against the same references.
+SCORERS = {"bleu": score_bleu, "chrf": score_chrf}
+
+
+def word_by_word(tokenize: Callable[[str], str]) -> Callable[[str], str]:
+    """No rule of 13a looks across a space, so each distinct word needs tokenising only once."""
+    tokenize_word = cache(tokenize)
+    return lambda line: " ".join(map(tokenize_word, line.split(" ")))
+
+
+def is_tokenized(lines: list[str]) -> bool:
+    """Whether over a tenth of the lines end in a split-off full stop or hold a subword marker."""
+    return sum(line.endswith(" .") or "▁" in line for line in lines) > len(lines) / 10
 
 
 def score_files(hypotheses: Path, references: list[Path], language: str, output: Path) -> None:
     """Write BLEU and chrF, their signatures and each segment's statistics into `output`."""
     *reference_lines, lines = read_aligned([*references, hypotheses])
     scores = {
-        metric: score_outputs(metric, [lines], reference_lines, language)[0]
-        for metric in ("bleu", "chrf")
+        metric: scorer([lines], reference_lines, language)[0] for metric, scorer in SCORERS.items()
     }
     save_scores(scores, output)
 

@@ -19,6 +19,7 @@ class Score:
     value: float
     signature: str
     statistics: Array  # [segments, statistics]; the value is a function of their sum
+    tokenized: bool = False  # the output looks tokenised, which this metric is sensitive to
 
 
 def save_scores(scores: dict[str, Score], folder: Path) -> None:
@@ -26,7 +27,7 @@ def save_scores(scores: dict[str, Score], folder: Path) -> None:
         with atomically(folder / f"{metric}.npy") as partial, partial.open("wb") as file:
             np.save(file, score.statistics, allow_pickle=False)
     summary = {
-        metric: {"score": score.value, "signature": score.signature}
+        metric: {"score": score.value, "signature": score.signature, "tokenized": score.tokenized}
         for metric, score in scores.items()
     }
     write_json(folder / "scores.json", {"format_version": FORMAT_VERSION, "metrics": summary})
@@ -44,6 +45,7 @@ def load_scores(folder: Path) -> dict[str, Score]:
             entry["score"],
             entry["signature"],
             np.load(folder / f"{metric}.npy", allow_pickle=False),
+            entry["tokenized"],
         )
         for metric, entry in stored["metrics"].items()
     }
