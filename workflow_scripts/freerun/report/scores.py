@@ -1,0 +1,26 @@
+"""`scores.csv`: every score of a study, one a line."""
+
+from pathlib import Path
+
+from freerun.metrics.stored import load_scores
+from freerun.report.results import Result
+from freerun.report.text import write_csv
+
+COLUMNS = ["dataset", "model", "strategy", "seed", "split", "metric", "value"]
+
+
+def write_scores(results: list[Result], output: Path) -> None:
+    rows = [
+        [
+            result.dataset,
+            result.model,
+            result.strategy,
+            result.seed,
+            result.split,
+            name,
+            score.value,
+        ]
+        for result in results
+        for name, score in load_scores(result.scores).items()
+    ]
+    write_csv(output / "scores.csv", COLUMNS, rows)
