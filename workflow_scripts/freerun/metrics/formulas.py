@@ -36,7 +36,8 @@ def chrf(totals: Array) -> Array:
     orders = np.maximum(((output > 0) & (reference > 0)).sum(axis=-1), 1)
     precision = (matches / np.maximum(output, 1)).sum(axis=-1) / orders
     recall = (matches / np.maximum(reference, 1)).sum(axis=-1) / orders
-    return 100 * 5 * precision * recall / np.where(recall > 0, 4 * precision + recall, 1)
+    # In sacreBLEU's order of operations, since rounding picks between equally good references.
+    return 100 * (5 * precision * recall / np.where(recall > 0, 4 * precision + recall, 1))
 
 
 @dataclass(frozen=True)

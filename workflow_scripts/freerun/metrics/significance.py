@@ -10,7 +10,7 @@ from freerun.metrics.formulas import Array
 ALPHA = 0.05
 RESAMPLES = 10_000
 # With fewer segments than this the bootstrap understates their noise, and reports say so.
-FEW_SEGMENTS = 100
+FEW_SEGMENTS = 50
 
 SEGMENT_SEED, TRAINING_SEED = 1, 2
 COUNTS_AT_ONCE = 2**20  # bounds the memory, whatever the test set's size
@@ -59,7 +59,8 @@ def paired_gain(system: Array, control: Array) -> Gain:
     differences = system - control
     observed = differences[:, 0]  # [seeds]
     deviations = differences[:, 1:] - observed[:, None]  # [seeds, resamples]
-    errors = np.abs(deviations.mean(axis=0) + seed_errors(observed, deviations))
+    # The seeds' errors are symmetric, so the inner `abs` only makes A against B mirror B against A.
+    errors = np.abs(np.abs(deviations.mean(axis=0)) + seed_errors(observed, deviations))
     gain = float(observed.mean())
     margin = float(np.quantile(errors, 1 - ALPHA, method="higher"))
     as_large = int((errors >= abs(gain) - ROUNDING).sum())
