@@ -114,18 +114,18 @@ def draw_plot(figure: SubFigure, profile: LengthProfile, rows: list[Row]) -> tup
         ratios.plot(x, [point.length_ratio for point in points], color=color, marker=marker, ms=2.5)
         legend.append((line, legend_label(row)))
 
-    used = {row.control for row in rows}
-    controls = [row for name, row in profile.panel.rows.items() if name in used]
+    controls = [row for row in profile.panel.rows.values() if row.control is None]
+    controls = [row for row in controls if row.strategy in {r.control for r in rows}] or controls
     for row, dashes in zip(controls, CONTROL_DASHES, strict=False):
         ratio = [point.length_ratio for point in profile.points[row.strategy]]
         (line,) = ratios.plot(positions, ratio, color="0.2", linestyle=dashes, marker="x", ms=3)
         legend.append((line, legend_label(row)))
 
     gains.axhline(0, color="0.2", linewidth=0.7, linestyle="--", zorder=1.9)
-    if legend:
-        handles, labels = zip(*legend, strict=True)
-        figure.legend(handles, labels, loc="outside lower center", ncols=2, columnspacing=1)
-    else:
+    handles, labels = zip(*legend, strict=True)
+    figure.legend(handles, labels, loc="outside lower center", ncols=2, columnspacing=1)
+    if not rows:
+        gains.set_yticks([])
         gains.text(0.5, 0.7, "No strategy to compare", ha="center", transform=gains.transAxes)
     label_axes(gains, ratios, profile)
     return gains, ratios

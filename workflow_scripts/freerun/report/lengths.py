@@ -15,7 +15,6 @@ WITHOUT_SPACES = {
     *["km", "khm", "my", "mya", "bo", "bod", "dz", "dzo"],
 }
 MOST_BUCKETS = 8
-FEWEST_IN_BUCKET = FEW_SEGMENTS // 2
 WIDTHS = [step * 10**power for power in range(7) for step in (1, 2, 5)]
 
 
@@ -65,7 +64,7 @@ def length_buckets(lengths: Array) -> list[Bucket]:
     width = next(width for width in WIDTHS if width * MOST_BUCKETS >= usual)
     slots = np.clip((lengths - 1) // width, 0, MOST_BUCKETS - 1)
     groups = [np.flatnonzero(slots == slot) for slot in np.unique(slots)]
-    while len(groups) > 1 and min(sizes := [*map(len, groups)]) < FEWEST_IN_BUCKET:
+    while len(groups) > 1 and min(sizes := [*map(len, groups)]) < FEW_SEGMENTS:
         thinnest = sizes.index(min(sizes))
         pairs = [first for first in (thinnest - 1, thinnest) if 0 <= first < len(groups) - 1]
         first = min(pairs, key=lambda first: sizes[first] + sizes[first + 1])
