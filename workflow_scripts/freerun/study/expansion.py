@@ -1,0 +1,206 @@
+"""A validated study, expanded into keyed jobs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from freerun.corpus.catalogue import catalogue
+from freerun.errors import UserError
+from freerun.models.options import PRESETS
+from freerun.options import Options
+from freerun.search.options import DecodeOptions
+from freerun.study.document import Document
+from freerun.study.plan import Job, Plan
+from freerun.study.revisions import REVISIONS
+from freerun.study.rows import (
+    CONTROL,
+    COPY,
+    PRETRAINED,
+    Method,
+    expand_rows,
+    overlaid,
+    read_methods,
+)
+from freerun.study.schema import SPLITS, Dataset, Model, Pretrain, Stages, Study
+from freerun.study.sources import is_users_file
+from freerun.study.validation import parse
+from freerun.training.options import TrainingOptions
+
+SCORED_SPLITS = ("valid", "test")
+
+
+@dataclass(frozen=True)
+class Data:
+    """A prepared dataset."""
+
+    name: str
+    source_language: str
+    target_language: str
+    keys: dict[str, str]
+    """The jobs that training needs: `corpus`, `subwords` and `arrays`."""
+
+
+def changed(options: Options) -> dict[str, Any]:
+    """Defaults stay out of keys, so that a version with one more option reruns nothing."""
+    return options.model_dump(mode="json", exclude_defaults=True)
+
+
+class Expansion:
+    """Builds `plan`. `digest` gives the checksum of a user's file."""
+
+    def __init__(self, document: Document, study_file: str, digest: Callable[[Path], str]) -> None:
+        self.document, self.digest = document, digest
+        self.study = study = parse(Study, document.data, document)
+        self.methods = read_methods(study, document)
+        self.plan = Plan(study.name, study_file, study.cluster.model_dump())
+        self.results: list[dict[str, Any]] = []
+
+        for name, dataset in study.datasets.items():
+            data = self.prepare(name, dataset)
+            for model_name, model in study.models.items():
+                self.compare(data, model_name, model, layers=[study, dataset, model])
+        self.report()
+
+    def add(self, stage: str, name: str, settings: dict[str, Any], **rest: dict[str, Any]) -> str:
+        job = Job(stage, name, REVISIONS[stage], settings, **rest)
+        return self.plan.jobs.setdefault(job.key, job).key
+
+    def prepare(self, name: str, dataset: Dataset) -> Data:
+        if dataset.corpus:
+            entry = catalogue()[dataset.corpus]
+            languages = entry.source, entry.target
+            files = {download.file: download.sha256 for download in entry.downloads}
+            context = {"corpus": entry.model_dump(mode="json")}
+            download = self.add("download", name, files, context=context)
+            layout = {"layout": changed(entry.layout)}
+            corpus = self.add("clean", name, layout, needs={"download": download}, context=context)
+        else:
+            languages = str(dataset.source), str(dataset.target)
+            corpus = self.clean_own_files(name, dataset)
+
+        vocabulary = {"vocab_size": dataset.vocab_size, "vocabulary": dataset.vocabulary}
+        keys = {"corpus": corpus}
+        keys = keys | {"subwords": self.add("subwords", name, vocabulary, needs=keys)}
+        keys = keys | {"arrays": self.add("encode", name, {}, needs=keys)}
+        for file in [
+            "summary.json",
+            *(f"{s}.{end}" for s in SCORED_SPLITS for end in ("src", "ref")),
+        ]:
+            self.plan.view[f"data/{name}/{file}"] = f"{corpus}/result/{file}"
+        return Data(name, *languages, keys)
+
+    def clean_own_files(self, name: str, dataset: Dataset) -> str:
+        paths, digests = {}, {}
+        for split in SPLITS:
+            for side, file in zip(("source", "target"), getattr(dataset, split), strict=True):
+                path = (self.document.path.parent / Path(file).expanduser()).absolute()
+                try:
+                    digests[f"{split} {side}"] = self.digest(path)
+                except UserError as error:
+                    raise self.document.error(("datasets", name, split), str(error)) from None
+                paths[f"{split} {side}"] = str(path)
+        return self.add("clean", name, {}, digests=digests, context={"files": paths})
+
+    def compare(self, data: Data, model_name: str, model: Model, layers: list[Stages]) -> None:
+        """Every row and seed of one model on one dataset."""
+        pretrain = parse(Pretrain, overlaid("pretrain", layers), self.document, ("pretrain",))
+        decode = parse(DecodeOptions, overlaid("decode", layers), self.document, ("decode",))
+        rows = expand_rows(self.methods, pretrain, overlaid("finetune", layers), self.document)
+        architecture = self.architecture(model_name, model)
+        plain = TrainingOptions(**pretrain.model_dump(exclude={"seed"}))
+
+        for seed in self.study.seeds:
+            run = {"dataset": data.name, "model": model_name, "seed": seed}
+            self.evaluate(data, run | _row(COPY, COPY, CONTROL), None, decode)
+
+            first_seed = seed if pretrain.seed is None else pretrain.seed
+            this = run | _row(PRETRAINED, PRETRAINED, CONTROL)
+            start = self.train(data, this, architecture, self.methods[0], plain, first_seed, None)
+            self.evaluate(data, this, start, decode)
+
+            for row in rows:
+                this = run | _row(row.strategy.name, row.strategy.label, row.control)
+                tuned = self.train(
+                    data, this, architecture, row.strategy, row.finetune, seed, start
+                )
+                self.evaluate(data, this, tuned, decode)
+
+    def architecture(self, name: str, model: Model) -> dict[str, Any]:
+        preset = PRESETS[model.preset]
+        fields = preset.model_dump() | (model.model_extra or {})
+        options = parse(type(preset), fields, self.document, ("models", name), Model.model_fields)
+        return {"kind": options.kind, **changed(options)}
+
+    def train(
+        self,
+        data: Data,
+        run: dict[str, Any],
+        architecture: dict[str, Any],
+        method: Method,
+        options: TrainingOptions,
+        seed: int,
+        start: str | None,
+    ) -> str:
+        name, cluster = _run_name(run), self.study.cluster
+        settings = {
+            "architecture": architecture,
+            "method": None if is_users_file(method.method) else method.method,
+            "method_options": changed(method.options) if start else {},
+            "options": changed(options),
+            "seed": seed,
+            "target_language": data.target_language,
+        }
+        key = self.add(
+            "train",
+            name,
+            settings,
+            needs=data.keys | ({"start": start} if start else {}),
+            digests={"method": method.digest},
+            context={
+                "method": method.method,
+                "save_seconds": cluster.save_seconds,
+                "device_tokens": cluster.device_tokens,
+            },
+        )
+        self.plan.runs[name] = key
+        self.plan.view[f"runs/{name}"] = f"{key}/result"
+        self.plan.view[f"tensorboard/{name}"] = f"{key}/work/tensorboard"
+        return key
+
+    def evaluate(
+        self, data: Data, run: dict[str, Any], model: str | None, decode: DecodeOptions
+    ) -> None:
+        """Decode and score each split. Without a model, the source is the output."""
+        name, corpus = _run_name(run), data.keys["corpus"]
+        for split in SCORED_SPLITS:
+            needs = {"corpus": corpus}
+            output = f"{corpus}/result/{split}.src"
+            if model:
+                settings = {"split": split, "options": changed(decode)}
+                key = self.add(
+                    "decode", f"{name}/{split}", settings, needs=needs | {"model": model}
+                )
+                needs["output"], output = key, f"{key}/result/output.txt"
+            settings = {"split": split, "language": data.target_language}
+            scores = self.add("score", f"{name}/{split}", settings, needs=needs)
+            self.plan.view[f"runs/{name}/{split}.hyp"] = output
+            self.plan.targets.setdefault(run["strategy"], []).append(scores)
+            result = {"split": split, "source_language": data.source_language}
+            self.results.append(run | result | {"scores": scores, "corpus": corpus})
+
+    def report(self) -> None:
+        needs = {
+            f"{_run_name(result)}/{result['split']}": result["scores"] for result in self.results
+        }
+        key = self.add("report", self.study.name, {"results": self.results}, needs=needs)
+        self.plan.view["."] = f"{key}/result"
+        self.plan.targets["all"] = [key]
+
+
+def _row(name: str, label: str, control: str | None) -> dict[str, Any]:
+    return {"strategy": name, "label": label, "control": control}
+
+
+def _run_name(run: dict[str, Any]) -> str:
+    return "{dataset}/{model}/{strategy}/seed{seed}".format_map(run)

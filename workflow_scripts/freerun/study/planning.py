@@ -1,0 +1,94 @@
+"""The plan of a study file, made again only when something that it rests on has changed."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from freerun.errors import UserError
+from freerun.files import sha256
+from freerun.study.plan import Plan, fingerprint, read_record, write_record
+from freerun.study.store import Store
+from freerun.study.view import View
+
+PACKAGE = Path(__file__).parents[1]
+
+
+def load_plan(study: Path, store: Store) -> Plan:
+    name = study_name(study, store)
+    cache = store.results / ".cache" / "plans" / f"{fingerprint(name)}.json"
+    cached: dict[str, Any] = {"package": None, "stamps": {}, "digests": {}}
+    with suppress(UserError, FileNotFoundError):
+        cached = read_record(cache)
+
+    package = package_stamp()
+    unchanged = {path for path, old in cached["stamps"].items() if stamp(Path(path)) == old}
+    if cached["package"] == package and len(unchanged) == len(cached["stamps"]):
+        plan = Plan.from_dict(cached["plan"])
+    else:
+        files = WatchedFiles({p: d for p, d in cached["digests"].items() if p in unchanged})
+        plan = _make_plan(study, name, files, store)
+        stamps = {"package": package, "stamps": files.stamps, "digests": files.digests}
+        write_record(cache, {**stamps, "plan": plan.as_dict()})
+    View(store, plan.name).check_owner(plan)
+    return plan
+
+
+def study_name(study: Path, store: Store) -> str:
+    """Relative, so that a project's folder can be moved or copied."""
+    return os.path.relpath(study.resolve(), store.results.parent)
+
+
+def stamp(path: Path) -> list[int] | None:
+    """No program can set ctime back, so a file that is replaced by an older one is noticed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def package_stamp() -> str:
+    files = (path for path in PACKAGE.rglob("*.*") if path.parent.name != "__pycache__")
+    return fingerprint({str(path): stamp(path) for path in files})
+
+
+class WatchedFiles:
+    """The user's files that a plan rests on. A corpus is hashed again only if its stamp moved."""
+
+    def __init__(self, known_digests: dict[str, str]) -> None:
+        self.known = known_digests
+        self.stamps: dict[str, list[int] | None] = {}
+        self.digests: dict[str, str] = {}
+
+    def watch(self, path: Path) -> None:
+        self.stamps.setdefault(str(path), stamp(path))
+
+    def digest(self, path: Path) -> str:
+        if not path.is_file():
+            raise UserError(f"there is no file {path}. Paths are relative to the study file.")
+        self.watch(path)
+        if str(path) not in self.digests:
+            self.digests[str(path)] = self.known.get(str(path)) or sha256(path)
+        return self.digests[str(path)]
+
+
+def _make_plan(study: Path, name: str, files: WatchedFiles, store: Store) -> Plan:
+    # These imports take seconds, which an unchanged study is spared.
+    from freerun.corpus.readers import check_aligned
+    from freerun.study.document import Document
+    from freerun.study.expansion import Expansion
+    from freerun.study.schema import SPLITS
+    from freerun.study.sources import is_users_file, modules
+
+    files.watch(study.absolute())
+    expansion = Expansion(Document(study), name, files.digest)
+    for method in expansion.methods:
+        if is_users_file(method.method):
+            for path in modules(method.method).values():
+                files.watch(path)
+    for job in expansion.plan.jobs.values():
+        if (paths := job.context.get("files")) and not store[job.key].is_finished():
+            for split in SPLITS:
+                check_aligned(Path(paths[f"{split} source"]), Path(paths[f"{split} target"]))
+    return expansion.plan
