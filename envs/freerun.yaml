@@ -1,0 +1,23 @@
+# What jobs run in under `--sdm conda`. The workflow adds freerun itself to their path.
+# Snakemake copies this file elsewhere, so it cannot include requirements.txt: a test keeps the
+# two in step.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - filelock==4.7.0
+      - matplotlib==3.11.2
+      - numpy==2.4.6
+      - pooch==1.9.0
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - rich==15.0.0
+      - sacrebleu==2.6.0
+      - safetensors==0.8.0
+      - sentencepiece==0.2.3
+      - tensorboard==2.22.0
+      - torch>=2.11,<=2.13.0
+      - tqdm==4.70.2
+      - typer==0.36.0

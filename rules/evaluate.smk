@@ -1,0 +1,11 @@
+rule score:
+    """Score one output, and keep each segment's statistics for the tests."""
+    input:
+        earlier_jobs,
+    output:
+        done("score"),
+    localrule: True
+    conda:
+        "../envs/freerun.yaml"
+    shell:
+        RUN_JOB

@@ -1,0 +1,14 @@
+rule train:
+    """Pretrain a model, or fine-tune it with one strategy. Resumes where it stopped."""
+    input:
+        earlier_jobs,
+    output:
+        done("train"),
+    priority: 1
+    conda:
+        "../envs/freerun.yaml"
+    threads: cores_for_torch
+    resources:
+        **cluster("train"),
+    shell:
+        RUN_JOB

@@ -1,0 +1,3 @@
+from freerun.cli import main
+
+main()

@@ -1,0 +1,62 @@
+"""The process that does a job's work; one for each rank. The launcher starts it."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+from freerun.errors import UserError
+from freerun.study.revisions import REVISIONS
+from freerun.study.running.stages import STAGES
+from freerun.study.store import JobFolder
+from freerun.training.task import Interrupted
+
+
+def work(folder: JobFolder) -> None:
+    job = folder.read()
+    if job.key != folder.key:
+        raise UserError(f"job.json in {folder.path} was edited. Change the study file instead.")
+    if job.revision != REVISIONS[job.stage]:
+        raise UserError("Another version of freerun planned this job. Run the study again.")
+    needs = {role: folder.sibling(key) for role, key in job.needs.items()}
+    for needed in needs.values():
+        if not needed.is_finished():
+            raise UserError(f"This job needs {needed.path}, which is not finished.")
+    STAGES[job.stage](job, folder, {role: needed.result for role, needed in needs.items()})
+    if os.environ.get("RANK", "0") == "0":
+        folder.commit()
+
+
+def follow_launcher() -> None:
+    """Standard input is a pipe from the launcher: a byte means stop, and its end that it died."""
+    while os.read(sys.stdin.fileno(), 1):
+        os.kill(os.getpid(), signal.SIGTERM)
+    os._exit(1)
+
+
+def main(path: str, *flags: str) -> int:
+    folder = JobFolder(Path(path))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if "--follow" in flags:
+        threading.Thread(target=follow_launcher, daemon=True).start()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("freerun").setLevel(logging.INFO)
+    try:
+        work(folder)
+    except Interrupted:
+        return 0  # on a failure, torchrun and srun would kill the ranks that are still saving
+    except (UserError, OSError) as error:
+        folder.fail(str(error))
+        return 1
+    except Exception as error:
+        traceback.print_exc()
+        folder.fail(f"{type(error).__name__}: {error}")
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
