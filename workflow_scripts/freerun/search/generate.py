@@ -1,0 +1,58 @@
+"""Greedy search and sampling, for strategies that train on the model's own outputs."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from freerun.models.model import DecoderState, Encoding, Model
+from freerun.models.sequences import Integers, Sequences
+from freerun.search.stepper import Stepper
+
+Chooser = Callable[[Tensor], Tensor]  # logits [..., V] to tokens [...]
+
+
+@torch.no_grad()
+def generate(
+    model: Model,
+    encoding: Encoding,
+    choose: Chooser,
+    limits: Integers,
+    rows: int = 1,
+    prefix: Sequences | None = None,
+) -> Sequences:
+    """`rows` outputs for each source, which go on from its `prefix` and do not include it.
+
+    An output ends with its first EOS, or without one after `limits[s]` tokens.
+    """
+    last = np.full(len(encoding.layout), model.bos)
+    if prefix is not None:
+        begun = prefix.lengths > 0
+        last[begun] = prefix.tokens.cpu().numpy()[prefix.lengths.cumsum()[begun] - 1]
+        prefix = model.shift(prefix)
+    state = model.start(encoding, rows, prefix)
+    return roll_out(model, state, choose, limits, last[:, None].repeat(rows, axis=1))
+
+
+@torch.no_grad()
+def roll_out(
+    model: Model, state: DecoderState, choose: Chooser, limits: Integers, tokens: Integers
+) -> Sequences:
+    """What follows `tokens` [S, K] in each row of a state. Nothing follows EOS."""
+    count, rows = tokens.shape
+    longest = int(limits.max())
+    outputs = np.zeros((count, rows, longest), dtype=np.int64)
+    lengths = np.zeros((count, rows), dtype=np.int64)
+    stepper, sources = Stepper(model, state), np.arange(count)
+    running = np.ones((count, rows), dtype=bool)
+    for step in range(longest):
+        running &= (tokens != model.eos) & (step < limits[sources, None])
+        if not running.any():
+            break
+        kept = stepper.shrink(running.any(axis=1), rows)
+        sources, running = sources[kept], running[kept]
+        tokens = choose(stepper.logits(tokens[kept])).cpu().numpy()
+        outputs[sources, :, step] = tokens
+        lengths[sources] += running
+    return Sequences.from_padded(outputs.reshape(count * rows, -1), lengths.ravel(), model.device)
