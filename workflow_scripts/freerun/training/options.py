@@ -21,6 +21,8 @@ class TrainingOptions(Options):
     """Muon trains the hidden matrices, and leaves embeddings and vectors to Adam."""
     learning_rate: float | None = Field(None, gt=0)
     """The rate at the end of the warm-up."""
+    relative_rate: float = Field(0.2, gt=0)
+    """When fine-tuning without a `learning_rate`, its ratio to pretraining's."""
     schedule: Literal["linear", "inverse_sqrt", "constant"] = "linear"
     """How the rate falls after the warm-up. `inverse_sqrt` is the Transformer paper's."""
     warmup: int | None = Field(None, ge=0)
