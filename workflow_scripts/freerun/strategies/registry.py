@@ -10,14 +10,17 @@ from freerun.strategies.strategy import Strategy
 
 
 def method_names() -> list[str]:
-    names = (module.name for module in pkgutil.iter_modules(strategies.__path__))
-    return [name for name in names if methods_in(built_in(name))]
+    return [name for name in module_names() if methods_in(built_in(name))]
 
 
 def load_method(name: str) -> type[Strategy]:
-    if name not in method_names():
+    if name not in module_names() or not methods_in(built_in(name)):
         raise UserError(f"There is no method {name!r}. There are: {', '.join(method_names())}.")
     return methods_in(built_in(name))[0]
+
+
+def module_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(strategies.__path__)]
 
 
 def built_in(name: str) -> ModuleType:

@@ -37,7 +37,7 @@ class Checkpoints:
                 flush_to_disk(partial)
         except (OSError, RuntimeError) as error:  # torch reports a failed write as the latter
             raise UserError(
-                f"Could not write {path}: {error.__context__ or error}. Earlier checkpoints are "
+                f"Could not write {path}: {first_cause(error)}. Earlier checkpoints are "
                 "whole. If the disk or your quota is full, make room and run again."
             ) from None
         for old in [each for each in self._newest_first() if each <= path][KEPT:]:
@@ -66,6 +66,10 @@ class Checkpoints:
 
     def _newest_first(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*.pt"), reverse=True)
+
+
+def first_cause(error: BaseException) -> BaseException:
+    return first_cause(error.__context__) if error.__context__ else error
 
 
 def read_if_sound(path: Path) -> dict[str, Any] | None:

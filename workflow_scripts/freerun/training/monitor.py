@@ -58,5 +58,6 @@ class Monitor:
         write_json(self.work / "status.json", status.model_dump())
 
     def _draw(self, row: Row) -> None:
-        for name in row.keys() - {"step"}:
-            self.curves.add_scalar(name, row[name], int(row["step"]))
+        if row["step"] > 0:  # TensorBoard has no place for preparation's steps
+            for name in row.keys() - {"step"}:
+                self.curves.add_scalar(name, row[name], int(row["step"]))

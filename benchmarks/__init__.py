@@ -1,0 +1,1 @@
+"""freerun beside its peers, on one machine in one run."""

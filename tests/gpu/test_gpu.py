@@ -1,0 +1,157 @@
+"""The GPU's own paths against the CPU's."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from freerun.corpus.arrays import EncodedPairs
+from freerun.files import read_lines
+from freerun.models.hardware import computing_in, start_device
+from freerun.search import stepper
+from freerun.search.beam import beam_search
+from freerun.search.choosing import most_likely
+from freerun.search.generate import generate
+from freerun.search.options import DecodeOptions
+from freerun.search.translate import translate_file
+from freerun.training.batches import Updates
+from freerun.training.learner import Learner
+from freerun.training.options import TrainingOptions
+from freerun.training.ranks import Ranks
+from freerun.training.run import train
+from toys import (
+    ARCHITECTURES,
+    gradient_of,
+    log_of,
+    random_sequences,
+    toy_batch,
+    toy_model,
+    toy_strategy,
+    toy_task,
+    train_until,
+    weights_of,
+)
+
+pytestmark = pytest.mark.gpu
+every_model = pytest.mark.parametrize("kind", ARCHITECTURES)
+
+
+@pytest.fixture(autouse=True)
+def gpu(monkeypatch):
+    monkeypatch.setenv("FREERUN_DEVICE", "cuda")
+    return start_device()
+
+
+@pytest.fixture
+def full_precision(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+
+
+def loss_and_gradient(model, dtype=torch.float32, scale=1):
+    lengths = [3, 9, 5, 2, 14] * scale, [4, 7, 2, 6, 11 + scale] * scale
+    batch = toy_batch(*lengths, device=model.device)
+    with computing_in(model.device, dtype):
+        with torch.no_grad():  # as a first pass does
+            model.teacher_force(model.encode(batch.source), batch.target)
+        hidden = model.teacher_force(model.encode(batch.source), batch.target)
+        loss = model.loss(hidden, batch.target.tokens, 0.1) / len(hidden)
+    return loss.cpu(), gradient_of(loss, model, retain_graph=False).cpu()
+
+
+@every_model
+def test_the_gradient_is_the_cpus(gpu, full_precision, kind):
+    model = toy_model(kind)
+    expected, model = loss_and_gradient(model), copy.deepcopy(model).to(gpu)
+    assert_close(loss_and_gradient(model), expected, atol=1e-4, rtol=1e-3)
+    rounded = loss_and_gradient(model, torch.bfloat16)[1]
+    assert torch.cosine_similarity(rounded, expected[1], dim=0) > 0.99
+
+
+def test_compiled_layers_give_the_same_gradient_at_any_size(gpu):
+    plain, compiled = (toy_model("post-norm").to(gpu) for _ in range(2))
+    compiled.compile_layers()
+    for scale in (7, 20, 1):
+        ours, expected = (loss_and_gradient(m, torch.bfloat16, scale) for m in (compiled, plain))
+        assert_close(ours[0], expected[0], atol=0, rtol=0.01)
+        assert torch.cosine_similarity(ours[1], expected[1], dim=0) > 0.99
+
+
+@every_model
+def test_replayed_steps_search_as_the_cpu_does(gpu, full_precision, monkeypatch, kind):
+    monkeypatch.setitem(stepper.LEAST_DROPPED_ROWS, "cuda", 1)
+    results = []
+    for model in (toy_model(kind), toy_model(kind).to(gpu)):
+        encoding = model.encode(random_sequences(range(2, 14), device=model.device))
+        prefix = random_sequences([6] * 12, device=model.device).cut(np.arange(12) % 5)
+        limits = np.arange(4, 76, 6)  # past the room that is first reserved
+        found = beam_search(model, encoding, DecodeOptions(), limits, least=limits // 2)
+        greedy = generate(model, encoding, most_likely, limits, rows=2, prefix=prefix)
+        results.append(([best.score for best, *_ in found], greedy.tolist()))
+    assert stepper.recorder(gpu).latest is not None
+    assert results[1][0] == pytest.approx(results[0][0], abs=1e-3)
+    assert results[1][1] == results[0][1]
+
+
+def learner_of(gpu, kind, method, **options):
+    model = toy_model(kind, vocabulary=360).to(gpu)
+    return Learner(model, toy_strategy(method, model), TrainingOptions(**options), 1, Ranks())
+
+
+def updates_of(corpus, batch_tokens, copies=1):
+    pairs = EncodedPairs(corpus / "arrays")
+    return Updates(pairs, np.arange(len(pairs)).repeat(copies), batch_tokens, seed=1)
+
+
+@every_model
+@pytest.mark.parametrize("method", ["teacher_forcing", "ss_decoding"])
+def test_an_update_never_waits_for_the_gpu(gpu, toy_corpus, kind, method):
+    learner = learner_of(gpu, kind, method)
+    first, *shares = updates_of(toy_corpus, 256).shares(range(4), 0, 1)
+    learner.update(first, 1e-3)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        outcomes = [learner.update(share, 1e-3) for share in shares]
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert all(outcome.loss.isfinite() for outcome in outcomes)
+
+
+def test_an_update_that_does_not_fit_is_split(gpu, toy_corpus):
+    learner = learner_of(gpu, "pre-norm", "teacher_forcing", precision="fp32")
+    learner.model.eval()
+    share = updates_of(toy_corpus, 60_000, copies=40).share(0, 0, 1)
+    learner.gradient(updates_of(toy_corpus, 64).share(0, 0, 1))  # the libraries' own workspaces
+    torch.cuda.empty_cache()
+    allowed = torch.cuda.memory_reserved() + 150 * 2**20
+    torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+    try:
+        split = [learner.gradient(share)[0], *(each.grad for each in learner.model.parameters())]
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert learner.device_tokens < 60_000
+    learner.device_tokens = 10**6
+    whole = [learner.gradient(share)[0], *(each.grad for each in learner.model.parameters())]
+    assert_close(split, whole, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["pre-norm", "gru"])
+def test_a_run_learns_fine_tunes_resumes_and_translates(toy_corpus, tmp_path, kind):
+    start = toy_task(toy_corpus, tmp_path, kind, steps=400, learning_rate=0.015, precision="auto")
+    train(start)
+    assert log_of(start)[-1]["valid_bleu"] > 60
+    for method in ("ss_composite", "mixer"):
+        fields = {"start": start.output}
+        whole, broken = (
+            toy_task(toy_corpus, tmp_path / method / name, kind, method, fields, precision="auto")
+            for name in "ab"
+        )
+        train(whole)
+        train_until(broken, 5)
+        train(broken)
+        assert_close(weights_of(broken), weights_of(whole), atol=0, rtol=0)
+    source = toy_corpus / "clean" / "valid.src"
+    translate_file(whole.output / "model", source, tmp_path / "valid.hyp", DecodeOptions())
+    right = set(read_lines(tmp_path / "valid.hyp")) & set(read_lines(source.with_suffix(".ref")))
+    assert len(right) >= 5

@@ -1,0 +1,166 @@
+import itertools
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from freerun.corpus.subwords import EOS, Subwords
+from freerun.search import translate as translating
+from freerun.search.beam import beam_search, length_divisor
+from freerun.search.choosing import most_likely, sampled, top_k
+from freerun.search.generate import generate
+from freerun.search.options import DecodeOptions
+from freerun.search.translate import translate
+from toys import ARCHITECTURES, number_pairs, random_sequences, sequences, toy_model
+
+every_model = pytest.mark.parametrize("kind", ARCHITECTURES)
+
+
+def log_probabilities(model, source, outputs):
+    """Of each output for one source, by a whole pass without any cache."""
+    rows = sequences(outputs)
+    hidden = model.teacher_force(model.encode(source), rows)
+    return rows.layout.sums(model.label_log_probs(hidden, rows.tokens)).detach().numpy()
+
+
+def uncached_greedy(model, source, limit, prefix=()):
+    output = list(prefix)
+    while len(output) < len(prefix) + limit and EOS not in output:
+        hidden = model.teacher_force(model.encode(source), sequences([[*output, EOS]]))
+        output.append(model.logits(hidden[-1]).argmax().item())
+    return output[len(prefix) :]
+
+
+def ending_model(kind, vocabulary=24, liking=0.5):
+    """A model that ends its outputs at various lengths, and whose choices vary."""
+    model = toy_model(kind, vocabulary)
+    logits, mixing = model.logits, torch.randn(32, 32)
+
+    def with_ends(hidden):
+        mixed = (hidden @ mixing).sin() * 2
+        return logits(mixed) + (liking + mixed[..., :1]) * (torch.arange(vocabulary) == EOS)
+
+    model.logits = with_ends
+    return model
+
+
+@pytest.mark.parametrize(("form", "divisor"), [("power", 3.98), ("gnmt", 1.73)])
+def test_the_length_penalties(form, divisor):
+    options = DecodeOptions(length_penalty=0.6, length_form=form)
+    assert length_divisor(10, options) == pytest.approx(divisor, abs=0.005)
+
+
+@every_model
+@pytest.mark.parametrize(("form", "penalty"), [("power", 0), ("power", 1.2), ("gnmt", 0.6)])
+def test_a_wide_beam_equals_exhaustive_search(kind, form, penalty):
+    model, sources = ending_model(kind, 7, liking=0), random_sequences((2, 6, 4), vocabulary=7)
+    options = DecodeOptions(beam=200, length_form=form, length_penalty=penalty)
+    limits = np.array([5, 3, 5])
+    for row, found in enumerate(beam_search(model, model.encode(sources), options, limits)):
+        lengths = range(1, limits[row])
+        every = [[*w, EOS] for n in lengths for w in itertools.product((4, 5, 6), repeat=n)]
+        divisors = length_divisor(np.array([len(output) for output in every]), options)
+        scores = log_probabilities(model, sources.take([row]), every) / divisors
+        assert found[0].tokens == every[scores.argmax()]
+        assert found[0].score == pytest.approx(scores.max(), abs=1e-4)
+
+
+@every_model
+def test_beam_scores_equal_those_of_an_uncached_pass(kind):
+    model, sources = ending_model(kind), random_sequences(range(2, 14))
+    options = DecodeOptions(length_penalty=0)
+    found = beam_search(model, model.encode(sources), options, np.full(12, 25), least=11)
+    for row, hypotheses in enumerate(found):
+        scores, outputs = zip(*hypotheses, strict=True)
+        assert all(11 <= len(output) <= 25 and output.count(EOS) == 1 for output in outputs)
+        assert scores == pytest.approx(log_probabilities(model, sources.take([row]), outputs), 1e-4)
+
+
+@every_model
+def test_cached_greedy_search_and_a_beam_of_one_equal_uncached_search(kind):
+    model, sources = ending_model(kind), random_sequences(range(2, 32))
+    expected = [uncached_greedy(model, sources.take([row]), 20) for row in range(30)]
+    assert len(set(map(len, expected))) > 3
+    encoding, limits = model.encode(sources), np.full(30, 20)
+    assert generate(model, encoding, most_likely, limits).tolist() == expected
+    found = beam_search(model, encoding, DecodeOptions(beam=1), limits, least=1)
+    assert [best.tokens[:19] for (best,) in found] == [output[:19] for output in expected]
+
+
+@every_model
+def test_generation_goes_on_from_prefixes_up_to_each_limit(kind):
+    model, sources = ending_model(kind, liking=0), random_sequences((3, 8, 5, 4))
+    prefixes, limits = [[7, 9, 5], [], [6, EOS], [8]], np.array([4, 6, 5, 0])
+    encoding = model.encode(sources)
+    outputs = generate(model, encoding, most_likely, limits, 2, sequences(prefixes)).tolist()
+    expected = [uncached_greedy(model, sources.take([s]), limits[s], prefixes[s]) for s in range(4)]
+    assert outputs[::2] == outputs[1::2] == expected
+    assert expected[0] and expected[2:] == [[], []]
+
+
+def test_samples_follow_the_models_distribution():
+    model, source = ending_model("pre-norm", 6, liking=0), random_sequences([4], vocabulary=6)
+    every = [[EOS]] + [[first, second] for first in (4, 5) for second in (EOS, 4, 5)]
+    drawn = generate(model, model.encode(source.take([0] * 500)), sampled, np.full(500, 2), 20)
+    outputs = drawn.tolist()
+    shares = [outputs.count(output) / 10_000 for output in every]
+    assert shares == pytest.approx(np.exp(log_probabilities(model, source, every)), abs=0.015)
+
+
+@pytest.mark.parametrize("vocabulary", [5, 131, 1000])
+def test_choosing_by_blocks_equals_torch(vocabulary):
+    logits = torch.randn(3, 4, vocabulary) * 2
+    for ours, plain in zip(top_k(logits, 5), logits.topk(5), strict=True):
+        assert torch.equal(ours, plain)
+    assert torch.equal(most_likely(logits), logits.argmax(-1))
+    counts = sampled(logits[0, 0].expand(10_000, -1)).bincount(minlength=vocabulary)
+    assert (counts / 10_000 - logits[0, 0].softmax(0)).abs().max() < 0.015
+
+
+@pytest.fixture(scope="module")
+def subwords(toy_corpus):
+    return Subwords(toy_corpus / "subwords")
+
+
+FP32 = DecodeOptions(precision="fp32")
+
+
+@every_model
+def test_batch_size_and_order_change_no_output(kind, subwords, monkeypatch):
+    model, lines = ending_model(kind, subwords.target.size, liking=5), number_pairs(50, 3)[0]
+    expected = translate(model, subwords, lines, FP32)
+    assert len(set(expected)) > 5
+    for size in (1, 7):
+        monkeypatch.setitem(translating.BATCH_ROWS, "cpu", size * FP32.beam)
+        order = random.Random(size).sample(range(50), 50)
+        outputs = translate(model, subwords, [lines[index] for index in order], FP32)
+        assert outputs == [expected[index] for index in order]
+
+
+def test_blank_lines_stay_blank_and_others_get_a_token(subwords):
+    model = ending_model("pre-norm", subwords.target.size, liking=100)
+    outputs = translate(model, subwords, ["one two", "", " ", "three"], FP32)
+    assert [bool(output) for output in outputs] == [True, False, False, True]
+    assert translate(model, subwords, [], FP32) == []
+
+
+def test_long_sources_are_cut_and_counted(subwords, capsys):
+    model = ending_model("pre-norm", subwords.target.size)
+    lines = [" ".join(["one"] * words) for words in (8, 9, 10, 100)]
+    outputs = translate(model, subwords, lines, FP32.model_copy(update={"max_source_length": 10}))
+    assert outputs[1] == outputs[2] == outputs[3]
+    assert "2 sources were cut" in capsys.readouterr().out
+
+
+def test_a_batch_that_does_not_fit_is_searched_in_parts(subwords):
+    model, lines = ending_model("gru", subwords.target.size), number_pairs(9, 3)[0]
+    expected, encode = translate(model, subwords, lines, FP32), model.encode
+
+    def cramped(source):
+        if len(source) > 2:
+            raise torch.OutOfMemoryError
+        return encode(source)
+
+    model.encode = cramped
+    assert translate(model, subwords, lines, FP32) == expected
