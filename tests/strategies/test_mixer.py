@@ -63,7 +63,7 @@ def test_a_prefix_that_covers_every_target_gives_half_of_teacher_forcing(kind):
     loss, logged = toy_strategy("mixer", model, lengths=[50])(model, batch, whole_update(batch))
     plain, _ = toy_strategy("teacher_forcing", model)(model, batch, whole_update(batch))
     assert_close(loss, plain / 2)
-    assert logged["reward"].count == logged["sampled"].total == 0
+    assert logged["reward"].weight == logged["sampled"].total == 0
 
 
 def test_the_loss_and_gradient_of_one_sampled_token(monkeypatch):

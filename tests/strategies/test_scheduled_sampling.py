@@ -160,7 +160,7 @@ def test_the_error_rate_prior_is_the_measured_precision():
     model, batch = toy_model(), toy_batch(targets=(2, 2, 3, 3, 4))
     strategy = toy_strategy("ss_decoding", model, lengths=(4,), decay="error_rate")
     _, logged = strategy.prepare(model, batch, whole_update(batch, -1))
-    assert logged["precision"].count.tolist() == [5, 5, 3, 1]
+    assert logged["precision"].weight.tolist() == [5, 5, 3, 1]
     measured = Mean(torch.tensor([40.0, 20, 5, 1]), torch.tensor([50.0, 50, 25, 1]))
     strategy.after_update(Update(-1, 1, 1), {"precision": measured})
     assert strategy.g([0, 1, 2, 3, 90]) == pytest.approx([0.8, 0.4, 0.2, 0.2, 0.2])

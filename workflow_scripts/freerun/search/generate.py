@@ -50,7 +50,7 @@ def roll_out(
         running &= (tokens != model.eos) & (step < limits[sources, None])
         if not running.any():
             break
-        kept = stepper.shrink(running.any(axis=1), rows)
+        kept = stepper.shrink(running.max(axis=1), rows)
         sources, running = sources[kept], running[kept]
         tokens = choose(stepper.logits(tokens[kept])).cpu().numpy()
         outputs[sources, :, step] = tokens

@@ -76,7 +76,7 @@ class SamplingByDecodingSteps(TwoPass):
     def after_update(self, update: Update, logged: dict[str, Mean]) -> None:
         if update.index < 0:
             self.measured[0] += logged["precision"].total
-            self.measured[1] += logged["precision"].count
+            self.measured[1] += logged["precision"].weight
 
     @cached_property
     def precision(self) -> tuple[Integers, Floats]:

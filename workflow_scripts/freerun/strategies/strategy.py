@@ -44,7 +44,7 @@ class Mean(NamedTuple):
     """A value to log, kept as a fraction so that batches, devices and updates add up."""
 
     total: Tensor | float
-    count: Tensor | float
+    weight: Tensor | float  # how many things `total` adds up
 
 
 # The batch's share of the update's loss, and values to log under names that never vary.

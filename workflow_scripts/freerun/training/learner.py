@@ -91,7 +91,7 @@ class Learner:
             print(f"Out of memory: going on with {self.device_tokens} tokens at once.", flush=True)
 
     def _accumulate(self, share: Share) -> tuple[list[str], list[Tensor]]:
-        """This rank's loss, followed by the total and the count of each named value."""
+        """This rank's loss, followed by the total and the weight of each named value."""
         self.optimizers.clear()
         update, strategy = share.update, self.strategy
         method = strategy.prepare if update.index < 0 else strategy
