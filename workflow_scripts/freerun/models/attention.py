@@ -5,6 +5,8 @@ a mask, which wastes less than padding and gives the kernels rows of a length th
 Shapes: R shelves of L slots, H heads of size d, M tokens with their filler.
 """
 
+import heapq
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -37,13 +39,16 @@ def bias_of(visible: Tensor, dtype: torch.dtype) -> Tensor:
 def deal(layout: Layout) -> tuple[Integers, int]:
     """The shelf of each sequence, and the number of shelves, of which the last stays empty.
 
-    Dealing to and fro evens out the shelves of a batch that is sorted by length, for its sources
-    and for any targets made of them.
+    Each goes to the emptiest shelf, longest first. Targets follow their sources, so their shelves
+    come out nearly as even.
     """
-    share = max(1, SHELF_TOKENS[layout.device.type] * len(layout) // layout.size)
-    used = -(-len(layout) // share)
-    turn, place = np.divmod(np.arange(len(layout))[::-1], used)
-    return np.where(turn % 2, used - 1 - place, place), round_up(used + 1, 4)
+    room = max(SHELF_TOKENS[layout.device.type], layout.longest)
+    used = math.ceil(len(layout) / (room * len(layout) // layout.size))
+    order, lengths = np.argsort(-layout.lengths, kind="stable"), layout.lengths.tolist()
+    loads, shelves = list(range(used)), [0] * len(layout)  # a heap of load * used + shelf
+    for row in order.tolist():
+        shelves[row] = heapq.heapreplace(loads, loads[0] + lengths[row] * used) % used
+    return np.array(shelves), round_up(used + 1, 2)
 
 
 class Rearrange(torch.autograd.Function):
