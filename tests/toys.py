@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from freerun.corpus.arrays import encode_corpus
 from freerun.corpus.subwords import EOS, learn_subwords
 from freerun.files import write_lines
-from freerun.models.options import GruOptions, TransformerOptions
+from freerun.models.options import GruOptions, RnnSearchOptions, TransformerOptions
 from freerun.models.sequences import Sequences
 from freerun.models.storage import ModelSettings
 from freerun.models.tied import Vocabulary
@@ -30,7 +30,9 @@ ARCHITECTURES = {
     "post-norm": TransformerOptions(
         **SIZES, norm="post", attention_dropout=0.1, activation_dropout=0.1
     ),
+    "two-streams": TransformerOptions(**SIZES, two_streams=True),
     "gru": GruOptions(width=32),
+    "rnnsearch": RnnSearchOptions(width=32),
 }
 
 

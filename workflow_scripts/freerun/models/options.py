@@ -25,6 +25,8 @@ class TransformerOptions(Options):
     """On embeddings and on each block's output."""
     attention_dropout: Rate = 0.0
     activation_dropout: Rate = 0.0
+    two_streams: bool = False
+    """Decode with a content and a query stream (Song et al. 2020), at twice the decoder's work."""
 
     @model_validator(mode="after")
     def heads_divide_width(self) -> Self:
@@ -33,14 +35,23 @@ class TransformerOptions(Options):
         return self
 
 
-class GruOptions(Options):
-    kind: Literal["gru"] = "gru"
+class RecurrentOptions(Options):
     width: Width = 256
     """The size of the embeddings and of every recurrent state."""
     dropout: Rate = 0.3
 
 
-Architecture = Annotated[TransformerOptions | GruOptions, Field(discriminator="kind")]
+class GruOptions(RecurrentOptions):
+    kind: Literal["gru"] = "gru"
+
+
+class RnnSearchOptions(RecurrentOptions):
+    kind: Literal["rnnsearch"] = "rnnsearch"
+
+
+Architecture = Annotated[
+    TransformerOptions | GruOptions | RnnSearchOptions, Field(discriminator="kind")
+]
 
 
 def published(width: int, heads: int, dropout: float) -> TransformerOptions:
@@ -68,4 +79,5 @@ PRESETS: dict[str, Architecture] = {
     "transformer-base": published(width=512, heads=8, dropout=0.1),
     "transformer-big": published(width=1024, heads=16, dropout=0.3),
     "gru": GruOptions(),
+    "rnnsearch": RnnSearchOptions(width=512),  # the size in Zhang et al. 2019
 }

@@ -13,14 +13,15 @@ from freerun.errors import UserError
 from freerun.files import flush_to_disk, read_json, write_json
 from freerun.models.gru import GruModel
 from freerun.models.model import Model
-from freerun.models.options import Architecture
+from freerun.models.options import Architecture, GruOptions, RnnSearchOptions, TransformerOptions
+from freerun.models.rnnsearch import RnnSearch
 from freerun.models.tied import Vocabulary
 from freerun.models.transformer import Transformer
+from freerun.models.two_streams import TwoStreamTransformer
 from freerun.options import Options
 
 FORMAT = 1
 SETTINGS, WEIGHTS = "model.json", "model.safetensors"
-NETWORKS = {"transformer": Transformer, "gru": GruModel}
 
 
 class ModelSettings(Options):
@@ -29,7 +30,14 @@ class ModelSettings(Options):
     vocabulary: Vocabulary
 
     def build(self) -> Model:
-        return NETWORKS[self.architecture.kind](self.architecture, self.vocabulary)
+        match options := self.architecture:
+            case GruOptions():
+                return GruModel(options, self.vocabulary)
+            case RnnSearchOptions():
+                return RnnSearch(options, self.vocabulary)
+            case TransformerOptions():
+                network = TwoStreamTransformer if options.two_streams else Transformer
+                return network(options, self.vocabulary)
 
 
 def settings_for(architecture: Architecture, subwords: Subwords) -> ModelSettings:

@@ -87,7 +87,8 @@ class Transformer(TiedModel):
 
     @torch.no_grad()
     def step(self, state: Cache, tokens: Tensor) -> Tensor:
-        x = self._add(self.embed(tokens), self._sinusoids(state.positions)[:, None]).flatten(0, 1)
+        x = self._add(self.embed(tokens), self._sinusoids(state.positions)[:, None])
+        x = self._streams(x, state.positions[:, None]).flatten(0, 1)
         state.open_step()
         for index, layer in enumerate(self._decoder_layers()):
             own, source = partial(state.attend_own, index), partial(state.attend_source, index)
@@ -105,7 +106,7 @@ class Transformer(TiedModel):
         """`record`, if given, receives each layer's keys and values."""
         if layout.size == 0:
             return inputs
-        x = with_filler(self._place(inputs, layout))
+        x = with_filler(self._streams(self._place(inputs, layout), layout.positions))
         rows, count = len(layout) // len(encoding.layout), len(encoding.grid.owners)
         shelves = (encoding.shelves[:, None] * rows + np.arange(rows)).ravel()
         grid = Grid.of(layout, shelves, count * rows)
@@ -118,6 +119,10 @@ class Transformer(TiedModel):
             else:
                 x = layer.forward(x, recording(own, record), ToSources(grid, bias, memory))
         return self.decoder_norm(x[: layout.size]).to(x.dtype)
+
+    def _streams(self, content: Tensor, slots: Tensor) -> Tensor:
+        """What the first decoder layer reads. `TwoStreamTransformer` adds its second stream."""
+        return content
 
     def _decoder_layers(self) -> Iterable[DecoderLayer]:
         return self.decoder  # type: ignore[return-value]
