@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from freerun import options as settings
 from freerun.corpus.subwords import Tokeniser
 from freerun.models.model import Model
+from freerun.models.options import Architecture
 from freerun.models.sequences import Integers, Sequences
 
 
@@ -66,6 +67,11 @@ class Strategy(nn.Module):
     def __init__(self, options: Any, run: Run) -> None:
         super().__init__()
         self.options, self.run = options, run
+
+    @classmethod
+    def objection(cls, architecture: Architecture) -> str | None:
+        """Why the method cannot train this model, if it cannot. Planning then refuses the study."""
+        return None
 
     def forward(self, model: Model, batch: Batch, update: Update) -> Loss:
         """Divide a sum over tokens by `update.tokens`, and one over sentences by its sentences."""

@@ -1,0 +1,37 @@
+"""R-Drop: two passes under different dropout masks, which are pulled towards each other.
+
+L = CE(p) + CE(p') + alpha * (KL(p || p') + KL(p' || p)) / 2. Every input is gold, so this is a
+control: it shows how much of a two-pass method's gain mere regularisation would give.
+"""
+
+import numpy as np
+from pydantic import Field
+from torch import Tensor
+
+from freerun.models.model import Model
+from freerun.strategies.strategy import Batch, Loss, Mean, Strategy, Update
+
+
+class RDrop(Strategy):
+    citation = "Liang et al. 2021, NeurIPS"
+    rows_per_source = 2
+
+    class Options(Strategy.Options):
+        alpha: float = Field(5.0, ge=0)
+        """The weight of the divergence. The paper has 5 for translation and 0.7 for summaries."""
+
+    options: Options
+
+    def forward(self, model: Model, batch: Batch, update: Update) -> Loss:
+        twice = np.tile(np.arange(len(batch.target)), 2)
+        source, target = batch.source.take(twice), batch.target.take(twice)
+        hidden = model.teacher_force(model.encode(source), target)  # [2N, D]
+        cross_entropy = model.loss(hidden, target.tokens, self.run.smoothing)
+        divergence = symmetric_kl(*model.log_probs(hidden).chunk(2))
+        loss = cross_entropy + self.options.alpha * divergence
+        return loss / update.tokens, {"divergence": Mean(divergence, batch.target.layout.size)}
+
+
+def symmetric_kl(log_p: Tensor, log_q: Tensor) -> Tensor:
+    """(KL(p || q) + KL(q || p)) / 2, summed over the rows of [N, V]."""
+    return ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum() / 2
