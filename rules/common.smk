@@ -35,6 +35,8 @@ with plain_errors():
         signal.signal(signal.SIGUSR1, lambda *_: None)
 
 USES_CONDA = "conda" in map(str, workflow.deployment_settings.deployment_method)
+# Only on request, because Snakemake takes any braces in this file's full path for wildcards.
+ENVIRONMENT = "../envs/freerun.yaml" if USES_CONDA else None
 FREERUN = (
     'PYTHONPATH="$FREERUN_CODE${PYTHONPATH:+:$PYTHONPATH}" '
     f"exec {'python' if USES_CONDA else shlex.quote(sys.executable)} -P -m freerun.cli"

@@ -5,7 +5,7 @@ rule download:
     priority: 2
     localrule: True
     conda:
-        "../envs/freerun.yaml"
+        ENVIRONMENT
     shell:
         RUN_JOB
 
@@ -18,7 +18,7 @@ rule clean:
         done("clean"),
     priority: 2
     conda:
-        "../envs/freerun.yaml"
+        ENVIRONMENT
     resources:
         **cluster("clean"),
     shell:
@@ -33,7 +33,7 @@ rule subwords:
         done("subwords"),
     priority: 2
     conda:
-        "../envs/freerun.yaml"
+        ENVIRONMENT
     threads: 2
     resources:
         **cluster("subwords"),
@@ -49,7 +49,7 @@ rule encode:
         done("encode"),
     priority: 2
     conda:
-        "../envs/freerun.yaml"
+        ENVIRONMENT
     threads: 4
     resources:
         **cluster("encode"),

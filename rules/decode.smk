@@ -5,7 +5,7 @@ rule decode:
     output:
         done("decode"),
     conda:
-        "../envs/freerun.yaml"
+        ENVIRONMENT
     threads: cores_for_torch
     resources:
         **cluster("decode"),

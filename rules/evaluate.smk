@@ -6,6 +6,6 @@ rule score:
         done("score"),
     localrule: True
     conda:
-        "../envs/freerun.yaml"
+        ENVIRONMENT
     shell:
         RUN_JOB

@@ -6,6 +6,6 @@ rule report:
         done("report"),
     localrule: True
     conda:
-        "../envs/freerun.yaml"
+        ENVIRONMENT
     shell:
         RUN_JOB

@@ -6,7 +6,7 @@ rule train:
         done("train"),
     priority: 1
     conda:
-        "../envs/freerun.yaml"
+        ENVIRONMENT
     threads: cores_for_torch
     resources:
         **cluster("train"),

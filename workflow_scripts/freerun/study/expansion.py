@@ -187,7 +187,7 @@ class Expansion:
             self.plan.view[f"runs/{name}/{split}.hyp"] = output
             self.plan.targets.setdefault(run["strategy"], []).append(scores)
             result = {"split": split, "source_language": data.source_language}
-            self.results.append(run | result | {"scores": scores, "corpus": corpus})
+            self.results.append(run | result | {"scores": scores, "corpus": corpus, "run": model})
 
     def report(self) -> None:
         needs = {

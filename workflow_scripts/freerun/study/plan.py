@@ -1,4 +1,4 @@
-"""A study as plain data. Reading one needs neither pydantic nor torch."""
+"""A study as plain data. Reading one needs only the standard library."""
 
 import hashlib
 import json

@@ -1,7 +1,11 @@
 """Snakemake's messages, on the terminal that the progress bars use."""
 
 import logging
+import re
 import sys
+
+# A failed job's shell command, and the Slurm plugin's attempt to guess an account.
+NOISE = re.compile(r"CalledProcessError|trying to guess|Unable to guess|No account was given")
 
 
 def share_terminal(snakemake: logging.Logger, quiet: bool) -> None:
@@ -17,4 +21,4 @@ def _is_news(record: logging.LogRecord) -> bool:
     """Jobs report their own progress and faults, but Snakemake alone hears of Slurm's."""
     if hasattr(record, "rule_msg"):
         return record.levelno >= logging.ERROR and bool(record.rule_msg)
-    return record.levelno >= logging.WARNING and "CalledProcessError" not in str(record.msg)
+    return record.levelno >= logging.WARNING and not NOISE.search(str(record.msg))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from freerun.errors import UserError
-from freerun.files import link_or_copy, sha256
+from freerun.files import link_or_copy, read_json, sha256
 from freerun.study.plan import Job
 from freerun.study.store import JobFolder
 
@@ -86,11 +86,14 @@ def report(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     from freerun.report.results import Result
     from freerun.report.scores import write_scores
     from freerun.report.tables import write_table
+    from freerun.training.task import RECORD
 
     results = []
     for entry in map(dict, job.settings["results"]):
         source = folder.sibling(entry.pop("corpus")).result / f"{entry['split']}.src"
         scores = folder.sibling(entry.pop("scores")).result
+        if run := entry.pop("run"):
+            entry["collapse"] = read_json(folder.sibling(run).result / RECORD)["collapse"]
         results.append(Result(**entry, source=source, scores=scores))
     tested = [result for result in results if result.split == "test"]
     write_scores(results, folder.output)
