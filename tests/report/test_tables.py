@@ -136,3 +136,14 @@ def test_latex_compiles(labelled, table, tmp_path):
     command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "paper"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
     assert run.returncode == 0, run.stdout
+
+
+def test_a_collapse_is_flagged_even_when_the_scores_are_fine(result, tmp_path, read_csv):
+    results = [result("teacher_forcing", 6, seed=seed) for seed in (1, 2)]
+    results += [result("mrt", 6), result("mrt", 6, seed=2, collapse="far too short")]
+    write_table(results, "main", tmp_path)
+    for suffix, mark in (("md", "mrt †"), ("tex", r"mrt \dag")):
+        text = " ".join((tmp_path / f"main.{suffix}").read_text(encoding="utf-8").split())
+        assert mark in text and "mrt, seed 2: far too short" in text
+    flags = {row["strategy"]: row["collapsed_seeds"] for row in read_csv(tmp_path / "main.csv")}
+    assert flags == {"teacher_forcing": "0", "mrt": "1"}

@@ -7,6 +7,8 @@ from freerun.metrics.formulas import METRICS
 from freerun.metrics.significance import ALPHA, FEW_SEGMENTS, RESAMPLES, Gain, holm, verdict
 from freerun.report.panels import Panel, Row
 
+COLLAPSED = "†"
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -103,7 +105,21 @@ def explanations(comparisons: list[Comparison]) -> list[str]:
             f"Some outputs look tokenised ({', '.join(tokenized)}), so their BLEU is not "
             "comparable with BLEU on plain text."
         )
+    if collapses := [text for panel in panels for text in collapsed_runs(panel, len(panels) > 1)]:
+        notes.append(
+            f"{COLLAPSED} Collapsed by the end of training, which the chosen checkpoint may hide. "
+            f"Outputs of {'; '.join(collapses)}."
+        )
     return notes
+
+
+def collapsed_runs(panel: Panel, with_title: bool) -> list[str]:
+    place = f" ({panel.title})" if with_title else ""
+    return [
+        f"{row.strategy}{place}, seed {seed}: {sign}"
+        for row in panel.rows.values()
+        for seed, sign in row.collapses.items()
+    ]
 
 
 def has_tokenized_output(panel: Panel) -> bool:

@@ -37,6 +37,7 @@ REPLACEMENTS = {
     "`": r"\textasciigrave{}",
     '"': r"\texttt{\char34}",
     "−": "$-$",
+    "†": r"\dag{}",
 }
 # What LaTeX's default font encoding can set of the rest of Unicode.
 PRINTABLE = "ßæÆøØœŒłŁı–—‘’“”…°§µ¹²³½€"

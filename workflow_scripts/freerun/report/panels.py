@@ -18,6 +18,7 @@ class Row:
     label: str
     control: str | None
     scores: dict[int, dict[str, Score]] = field(default_factory=dict)  # by seed, then metric
+    collapses: dict[int, str] = field(default_factory=dict)  # by seed
 
     def of(self, metric: str) -> list[Score]:
         """One score for each seed, in the seeds' order."""
@@ -78,5 +79,8 @@ def load_panels(results: list[Result]) -> list[Panel]:
         key = (result.dataset, result.model, result.split)
         panel = panels.setdefault(key, Panel(*key, result.source, result.source_language))
         row = Row(result.strategy, one_line(result.label) or result.strategy, result.control)
-        panel.rows.setdefault(result.strategy, row).scores[result.seed] = load_scores(result.scores)
+        row = panel.rows.setdefault(result.strategy, row)
+        row.scores[result.seed] = load_scores(result.scores)
+        if result.collapse:
+            row.collapses[result.seed] = result.collapse
     return list(panels.values())

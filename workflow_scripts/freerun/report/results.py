@@ -22,3 +22,5 @@ class Result(Options):
     source: Path
     """The split's source lines."""
     source_language: str
+    collapse: str | None = None
+    """What was wrong with the outputs of the run's last weights, whichever were chosen."""

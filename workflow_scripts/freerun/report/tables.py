@@ -7,7 +7,14 @@ from pathlib import Path
 
 from freerun.files import atomically
 from freerun.metrics.formulas import METRICS
-from freerun.report.comparison import Cell, Comparison, compare_panels, explanations, signatures
+from freerun.report.comparison import (
+    COLLAPSED,
+    Cell,
+    Comparison,
+    compare_panels,
+    explanations,
+    signatures,
+)
 from freerun.report.latex import escape_latex, latex_label
 from freerun.report.panels import Row, load_panels
 from freerun.report.results import Result
@@ -16,7 +23,7 @@ from freerun.report.text import LINE_WIDTH, MARKS, escape_markdown, markdown_tab
 CSV_COLUMNS = [
     *["dataset", "model", "split", "strategy", "label", "control", "metric", "seeds", "segments"],
     *["score", "standard_error", "gain", "gain_low", "gain_high", "p_value", "p_holm", "verdict"],
-    "signature",
+    *["signature", "collapsed_seeds"],
 ]
 
 
@@ -38,7 +45,7 @@ def csv_rows(comparisons: list[Comparison]) -> Iterator[list[object]]:
                 *[panel.dataset, panel.model, panel.split, strategy, row.label, row.control],
                 *[metric, len(row.scores), panel.segments, cell.mean, cell.standard_error],
                 *(astuple(cell.gain) if cell.gain else [None] * 4),
-                *[cell.p_holm, cell.verdict, row.of(metric)[0].signature],
+                *[cell.p_holm, cell.verdict, row.of(metric)[0].signature, len(row.collapses)],
             ]
 
 
@@ -47,11 +54,12 @@ def score_text(cell: Cell) -> str:
     return f"{cell.mean:.2f}{error}"
 
 
-def control_tag(comparison: Comparison, row: Row) -> str:
-    """With several controls, a number ties each row to its own."""
+def tags(comparison: Comparison, row: Row) -> str:
+    """With several controls, a number ties each row to its own. A dagger marks a collapse."""
     names = [control.strategy for control in comparison.controls]
     name = row.control or row.strategy
-    return f" ({names.index(name) + 1})" if len(names) > 1 and name in names else ""
+    number = f" ({names.index(name) + 1})" if len(names) > 1 and name in names else ""
+    return number + (f" {COLLAPSED}" if row.collapses else "")
 
 
 def header(comparison: Comparison) -> list[str]:
@@ -72,7 +80,7 @@ def markdown(comparisons: list[Comparison]) -> str:
 
 def markdown_block(comparison: Comparison) -> str:
     rows = comparison.panel.rows.values()
-    columns = [[escape_markdown(row.label) + control_tag(comparison, row) for row in rows]]
+    columns = [[escape_markdown(row.label) + tags(comparison, row) for row in rows]]
     for metric in comparison.panel.metrics:
         cells = [comparison.cells[row.strategy, metric] for row in rows]
         columns += [[score_text(cell) for cell in cells], aligned_gains(cells)]
@@ -121,7 +129,7 @@ def latex(comparisons: list[Comparison]) -> str:
 
 
 def latex_row(comparison: Comparison, row: Row) -> str:
-    entries = [latex_label(row.label, row.strategy) + control_tag(comparison, row)]
+    entries = [latex_label(row.label, row.strategy) + escape_latex(tags(comparison, row))]
     for metric in comparison.panel.metrics:
         cell = comparison.cells[row.strategy, metric]
         entries.append(escape_latex(score_text(cell)))

@@ -23,10 +23,10 @@ from freerun.training.log import Log
 from freerun.training.monitor import Monitor
 from freerun.training.ranks import Ranks, joined
 from freerun.training.stopping import stop_requests
-from freerun.training.task import Interrupted, TrainingTask
+from freerun.training.task import RECORD, Interrupted, TrainingTask
 from freerun.training.validation import Selection, Validation
 
-RECORD, RECORD_FORMAT = "training.json", 1
+RECORD_FORMAT = 1
 LOG_EVERY = 50
 COMPILE_FROM_STEPS = 10_000  # a shorter run ends before compiling has paid
 
@@ -78,6 +78,7 @@ class Training:
             "model": self.model,
             "strategy": strategy,
             "optimizers": self.learner.optimizers,
+            "validation": self.validate,
             "selection": self.selection,
             "log": self.log,
         }
@@ -163,5 +164,6 @@ class Training:
             "budget": self.budget.model_dump(),
             "pairs_too_long": self.too_long,
             "chosen_steps": chosen_steps,
+            "collapse": self.validate.collapse,
         }
         write_json(output / RECORD, record)

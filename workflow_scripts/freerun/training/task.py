@@ -7,6 +7,8 @@ from freerun.models.options import Architecture
 from freerun.options import Options
 from freerun.training.options import TrainingOptions
 
+RECORD = "training.json"  # how a finished run went, beside its model
+
 
 class TrainingTask(Options):
     architecture: Architecture

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from freerun.corpus.subwords import Subwords
 from freerun.files import read_lines
+from freerun.metrics.collapse import collapse, length_ratio
 from freerun.metrics.scores import corpus_bleu
 from freerun.models.model import Model
 from freerun.search.options import DecodeOptions
@@ -25,6 +26,7 @@ class Validation:
         self.references = read_lines(task.corpus / "valid.ref")
         self.subwords, self.language, self.ranks = subwords, task.target_language, ranks
         self.greedy = DecodeOptions(beam=1, precision=task.options.precision)
+        self.collapse: str | None = None  # at the latest validation
 
     def __call__(self, model: Model) -> Row:
         own = self.sources[self.ranks.rank :: self.ranks.count]
@@ -32,11 +34,17 @@ class Validation:
         outputs = [""] * len(self.sources)
         for rank, share in enumerate(shares):
             outputs[rank :: self.ranks.count] = share
-        length, reference_length = (sum(map(len, lines)) for lines in (outputs, self.references))
+        self.collapse = collapse(outputs, self.references)
         return {
             "valid_bleu": corpus_bleu(outputs, [self.references], self.language),
-            "length_ratio": length / max(reference_length, 1),
+            "length_ratio": length_ratio(outputs, self.references),
         }
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"collapse": self.collapse}
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self.collapse = saved["collapse"]
 
 
 class Selection:
