@@ -7,6 +7,7 @@ from torch.testing import assert_close
 from freerun.strategies.precision import nearby_matches
 from freerun.strategies.schedules import decay
 from freerun.strategies.strategy import Mean, Update
+from passes import last_pass
 from toys import (
     ARCHITECTURES,
     gradient_of,
@@ -76,36 +77,12 @@ def test_a_constant_of_another_decay_is_refused(options):
         toy_strategy("ss_composite", toy_model(), **options)
 
 
-def second_pass(strategy, model, batch, seed=0):
-    """The loss and values, and the inputs and hidden vectors of the last decoder pass."""
-    seen, decode = [], model.decode
-
-    def spy(encoding, inputs, layout):
-        seen[:] = inputs, decode(encoding, inputs, layout)
-        return seen[1]
-
-    model.decode = spy
-    torch.manual_seed(seed)
-    loss, logged = strategy(model, batch, whole_update(batch))
-    del model.decode
-    return loss, logged, *seen
-
-
-@every_model
-def test_keeping_all_gold_is_teacher_forcing(kind):
-    model, batch = toy_model(kind), toy_batch()
-    loss, logged, *_ = second_pass(toy_strategy("ss_decoding", model, k=1), model, batch)
-    plain, *_ = second_pass(toy_strategy("teacher_forcing", model), model, batch)
-    assert torch.equal(loss, plain) and logged["replaced"].total == 0
-    assert torch.equal(gradient_of(loss, model), gradient_of(plain, model))
-
-
 @every_model
 @pytest.mark.parametrize("inputs", ["soft", "argmax"])
 def test_the_update_equals_the_plain_computation(kind, inputs):
     model, batch = toy_model(kind), toy_batch()
     strategy = toy_strategy("ss_decoding", model, k=0.8, inputs=inputs)
-    loss, logged, *_ = second_pass(strategy, model, batch)
+    loss, logged, *_ = last_pass(strategy, model, batch)
 
     torch.manual_seed(0)
     labels, layout = batch.target.tokens, batch.target.layout
@@ -128,12 +105,12 @@ def test_the_update_equals_the_plain_computation(kind, inputs):
 def test_a_label_cannot_reach_its_own_slot_or_an_earlier_one(kind, inputs, decay):
     model = toy_model(kind)
     strategy = toy_strategy("ss_decoding", model, decay=decay, inputs=inputs)
-    *_, before = second_pass(strategy, model, toy_batch((5,), (12,)))
+    *_, before = last_pass(strategy, model, toy_batch((5,), (12,)))
     reached_later = False
     for t in range(11):
         batch = toy_batch((5,), (12,))
         batch.target.tokens[t] = 4 + (batch.target.tokens[t] - 3) % 20
-        *_, after = second_pass(strategy, model, batch)
+        *_, after = last_pass(strategy, model, batch)
         assert torch.equal(before[: t + 1], after[: t + 1])
         reached_later |= not torch.equal(before, after)
     assert reached_later
@@ -142,11 +119,11 @@ def test_a_label_cannot_reach_its_own_slot_or_an_earlier_one(kind, inputs, decay
 def test_each_token_has_its_own_coin_and_the_start_token_has_none():
     model, batch = toy_model(), toy_batch([2] * 2000, [12] * 2000)
     gold = model.embed(model.shift(batch.target).tokens)
-    _, _, inputs, _ = second_pass(toy_strategy("ss_decoding", model, k=0.9), model, batch)
+    _, _, inputs, _ = last_pass(toy_strategy("ss_decoding", model, k=0.9), model, batch)
     kept = (inputs == gold).all(1).view(2000, 12).float()
     assert kept.mean(0)[[0, 1, 10]].tolist() == pytest.approx([1, 0.9, 0.349], abs=0.025)
     assert kept.T[[6, 7]].corrcoef()[0, 1].abs() < 0.07
-    _, _, inputs, _ = second_pass(toy_strategy("ss_training", model, decay="always"), model, batch)
+    _, _, inputs, _ = last_pass(toy_strategy("ss_training", model, decay="always"), model, batch)
     assert (inputs == gold).all(1).view(2000, 12).sum(0).tolist() == [2000] + [0] * 11
 
 

@@ -6,6 +6,8 @@ attend to the content's keys and values, so the cache is that of one stream.
 Between layers the streams lie side by side, [M, 2D].
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -35,6 +37,8 @@ class TwoStreamLayer(DecoderLayer):
 
 
 class TwoStreamTransformer(Transformer):
+    decoder_norm: Any
+
     def __init__(self, options: TransformerOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
         self.decoder = nn.ModuleList(TwoStreamLayer(options) for _ in self.decoder)
