@@ -130,6 +130,10 @@ class Expansion:
         preset = PRESETS[model.preset]
         fields = preset.model_dump() | (model.model_extra or {})
         options = parse(type(preset), fields, self.document, ("models", name), Model.model_fields)
+        for method in self.methods:
+            if reason := method.objection(options):
+                message = f"cannot train the model {name}. {reason}"
+                raise self.document.error(("strategies", method.name), message)
         return {"kind": options.kind, **changed(options)}
 
     def train(

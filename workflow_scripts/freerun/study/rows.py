@@ -1,10 +1,12 @@
 """What each row of a study trains, once defaults and overrides are laid over each other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from freerun.errors import UserError
+from freerun.models.options import Architecture
 from freerun.options import Options
 from freerun.strategies.registry import load_method, method_names
 from freerun.study.document import Document, Location, unknown
@@ -33,6 +35,7 @@ class Method:
     options: Options
     default_finetune: dict[str, Any]
     own_finetune: dict[str, Any]
+    objection: Callable[[Architecture], str | None]
 
 
 @dataclass(frozen=True)
@@ -124,5 +127,8 @@ def _read_method(name: str, entry: Strategy, document: Document) -> Method:
     keys = dict(entry.model_extra or {})
     finetune = {key: keys.pop(key) for key in TrainingOptions.model_fields if key in keys}
     other_keys = [*Strategy.model_fields, *TrainingOptions.model_fields]
+    if taken := [key for key in other_keys if key in strategy.Options.model_fields]:
+        raise document.error(method_key, f"its option {taken[0]} has the name of a study's key.")
     options = parse(strategy.Options, keys, document, location, other_keys)
-    return Method(name, entry.label or name, method, digest, options, strategy.finetune, finetune)
+    label, defaults = entry.label or name, strategy.finetune
+    return Method(name, label, method, digest, options, defaults, finetune, strategy.objection)
