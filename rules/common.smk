@@ -15,7 +15,8 @@ from freerun.cli import plain_errors
 from freerun.cli.workflow import choose_study
 from freerun.study.plan import Plan
 from freerun.study.planning import load_plan
-from freerun.study.running import console, devices, slurm
+from freerun.study.running import devices, slurm
+from freerun.study.running.console import Terminal
 from freerun.study.running.session import MARKERS, Session, marker
 from freerun.study.store import Store
 
@@ -25,6 +26,7 @@ with plain_errors():
         PLAN = load_plan(choose_study(settings.configfiles, settings.config), Store())
         SESSION = Session(PLAN, Store())
         SESSION.sync_markers()
+        TERMINAL = Terminal(logger, quiet="FREERUN_QUIET" in os.environ)
         # Nodes get the plan, and never open the study file, which may change while they wait.
         settings.configfiles = []
         os.environ["FREERUN_PLAN"] = str(SESSION.view.plan_file)
@@ -82,7 +84,7 @@ def start_session():
     keys = {job.wildcards.get("key") for job in workflow.dag.needrun_jobs()}
     with plain_errors():
         SESSION.start(keys, on_slurm=workflow.executor_plugin.name == "slurm")
-    console.share_terminal(logger, quiet="FREERUN_QUIET" in os.environ)
+    TERMINAL.make_room_for_bars()
 
 
 @atexit.register

@@ -111,6 +111,7 @@ class Project:
         self.environment = os.environ | {
             "PYTHONPATH": str(path / "workflow_scripts"),
             "FREERUN_DEVICE": "cpu",
+            "OMP_WAIT_POLICY": "passive",  # tests share cores, where spinning threads crawl
             "CUDA_VISIBLE_DEVICES": "",
         }
 

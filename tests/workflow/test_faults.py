@@ -88,6 +88,26 @@ def two_ranks(finished, pretraining):
     return start_pretraining(finished, "job", pretraining.path, "--gpus", 2)
 
 
+def test_a_job_saves_when_its_terminal_closes(finished, pretraining):
+    process = start_pretraining(finished, "job", pretraining.path)
+    os.killpg(process.pid, signal.SIGHUP)
+    process.communicate()
+    assert finished.status("pretrained")["saved_step"] > 0
+
+
+def test_a_warning_that_comes_before_training_listens_is_kept(finished, pretraining):
+    slow_import = "import pathlib, time\npathlib.Path('importing').touch()\n"
+    slow_import += "while pathlib.Path('importing').exists(): time.sleep(0.02)\n"
+    append(finished.strategy_file("__init__"), slow_import)
+    finished.pause(0.3)
+    process = finished.start("job", pretraining.path)
+    wait_until((finished.path / "importing").exists)
+    os.killpg(process.pid, signal.SIGUSR1)
+    (finished.path / "importing").unlink()
+    assert "stopped" in process.communicate()[0]
+    assert finished.status("pretrained")["saved_step"] > 0
+
+
 def test_two_ranks_save_on_a_signal_and_resume(finished, pretraining, two_ranks):
     two_ranks.terminate()
     assert "stopped; step" in two_ranks.communicate()[0]

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -37,6 +37,9 @@ class Job:
     def key(self) -> str:
         return fingerprint([self.stage, self.revision, self.settings, self.needs, self.digests])
 
+    def as_dict(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     @property
     def title(self) -> str:
         return f"{self.stage} {self.name}"
@@ -58,7 +61,7 @@ class Plan:
     """For each path in `results/<name>/`, its origin in the store."""
 
     def as_dict(self) -> dict[str, Any]:
-        return {**vars(self), "jobs": [asdict(job) for job in self.jobs.values()]}
+        return {**vars(self), "jobs": [job.as_dict() for job in self.jobs.values()]}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:

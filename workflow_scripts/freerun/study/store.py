@@ -4,7 +4,7 @@ import fcntl
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -69,7 +69,7 @@ class JobFolder:
         return Job(**read_record(self.path / "job.json"))
 
     def write(self, job: Job) -> None:
-        write_record(self.path / "job.json", asdict(job))
+        write_record(self.path / "job.json", job.as_dict())
 
     def title(self) -> str:
         with suppress(UserError, FileNotFoundError):

@@ -100,11 +100,11 @@ def _supervise(command: list[str], environment: dict[str, str], log: IO[str], lo
     stopped = False
     reading, writing = os.pipe()
 
-    def pass_on(*_: object) -> None:
+    def pass_on(number: int, _: object) -> None:
         nonlocal stopped
         stopped = True
         with suppress(OSError):
-            os.write(writing, b".")
+            os.write(writing, bytes([number if number == signal.SIGUSR1 else signal.SIGTERM]))
 
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves SIGHUP
@@ -117,7 +117,7 @@ def _supervise(command: list[str], environment: dict[str, str], log: IO[str], lo
 
 
 def _cause(status: int) -> str:
-    ending = f"got {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+    ending = f"got signal {-status}" if status < 0 else f"exited with status {status}"
     return f"A process of this job {ending}. If its log gives no reason, memory may have run out."
 
 

@@ -31,16 +31,25 @@ def work(folder: JobFolder) -> None:
 
 
 def follow_launcher() -> None:
-    """Standard input is a pipe from the launcher: a byte means stop, and its end that it died."""
-    while os.read(sys.stdin.fileno(), 1):
-        os.kill(os.getpid(), signal.SIGTERM)
+    """Standard input is a pipe from the launcher. A byte is a signal, and the end its death."""
+    while number := os.read(sys.stdin.fileno(), 1):
+        os.kill(os.getpid(), number[0])
     os._exit(1)
+
+
+def postpone(number: int, _: object) -> None:
+    """Slurm's warning waits until training listens, so that even a short allocation gets on."""
+    again = threading.Timer(1, os.kill, (os.getpid(), number))
+    again.daemon = True
+    again.start()
 
 
 def main(path: str, *flags: str) -> int:
     folder = JobFolder(Path(path))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGUSR1, postpone)
     if "--follow" in flags:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the launcher makes it a request to stop
         threading.Thread(target=follow_launcher, daemon=True).start()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("freerun").setLevel(logging.INFO)
