@@ -64,9 +64,9 @@ class Training:
         self.budget = budget_for(options, int(lengths.sum()), self.model.width, start)
 
         method = load_method(task.method)
-        run = Run(
-            self.model, self.budget.steps, options.label_smoothing, lengths, self.subwords.target
-        )
+        steps, smoothing = self.budget.steps, options.label_smoothing
+        from_scratch = start is None or start.steps == 0
+        run = Run(self.model, steps, smoothing, lengths, self.subwords.target, from_scratch)
         strategy = method(method.Options.model_validate(task.method_options), run).to(device)
         self.preparation = strategy.preparation_steps if self.budget.steps else 0
         self.learner = Learner(self.model, strategy, options, seed, ranks, task.device_tokens)
