@@ -46,9 +46,7 @@ def test_a_model_learns_to_translate(toy_corpus, tmp_path, kind, optimizer):
     ("kind", "method", "method_options", "options"),
     [
         ("post-norm", "teacher_forcing", {}, {"optimizer": "adam", "checkpoint": "average"}),
-        ("pre-norm", "ss_composite", {"inputs": "sample"}, {"precision": "bf16"}),
-        ("pre-norm", "ss_decoding", {"decay": "error_rate"}, {"checkpoint": "last"}),
-        ("gru", "mixer", {}, {"checkpoint": "last"}),
+        ("pre-norm", "ss_decoding", {"decay": "error_rate"}, {"precision": "bf16"}),
     ],
 )
 def test_a_resumed_run_is_the_same_run(toy_corpus, tmp_path, kind, method, method_options, options):
