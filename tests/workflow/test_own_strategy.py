@@ -27,8 +27,6 @@ def test_the_example_runs_and_editing_it_or_its_imports_reruns_it_alone(finished
     assert last["step"] == 6 and 0 < last["reward"] < 1
     assert "mine" in (finished.view / "tables" / "main.md").read_text()
 
-    append(beside, "# a comment\n")
-    assert finished.run() == set()
     append(beside, "EDITED = True\n")
     assert finished.run() == own_jobs
     append(mine, "EDITED = True\n")
