@@ -7,7 +7,6 @@ from torch.testing import assert_close
 
 from freerun.corpus.arrays import EncodedPairs
 from freerun.errors import UserError
-from freerun.training import batches
 from freerun.training.batches import Updates, short_enough
 from freerun.training.budget import budget_for
 from freerun.training.learner import Learner
@@ -36,8 +35,7 @@ def test_an_epoch_holds_each_pair_once(pairs, batch_tokens):
     assert len(set(updates.pairs_of(0))) == len(updates.pairs_of(0))
 
 
-def test_an_update_has_about_batch_tokens_from_several_buckets(pairs, monkeypatch):
-    monkeypatch.setattr(batches, "BUCKET_TOKENS", 64)
+def test_an_update_has_about_batch_tokens_from_several_buckets(pairs):
     shares = list(updates_of(pairs).shares(range(-5, 20), 0, 1))
     assert all(220 <= share.update.tokens <= 280 for share in shares)
     assert np.mean([len(set(share.target_lengths)) for share in shares]) > 3

@@ -15,7 +15,8 @@ from freerun.errors import UserError
 from freerun.models.sequences import Integers, Sequences
 from freerun.strategies.strategy import Batch, Update
 
-BUCKET_TOKENS = 4096
+BUCKETS_AN_UPDATE = 8  # updates that mix lengths teach more than updates of one length
+LEAST_BUCKET_PAIRS = 4  # with fewer, the size of an update would stray from `batch_tokens`
 
 
 def short_enough(pairs: EncodedPairs, max_length: int) -> Integers:
@@ -57,7 +58,8 @@ class Updates:
     def __init__(self, pairs: EncodedPairs, ids: Integers, batch_tokens: int, seed: int) -> None:
         self.pairs, self.ids, self.seed = pairs, ids, seed
         ends = np.sort(pairs.target.lengths[ids]).cumsum(dtype=np.int64)
-        wanted = math.ceil(batch_tokens / BUCKET_TOKENS)
+        usual_pairs = batch_tokens * len(ids) // int(ends[-1])
+        wanted = min(BUCKETS_AN_UPDATE, max(1, usual_pairs // LEAST_BUCKET_PAIRS))
         count = math.ceil(int(ends[-1]) * wanted / batch_tokens)
         marks = np.linspace(0, ends[-1], min(count, len(ids)) + 1)
         self.cuts = np.unique(np.searchsorted(ends, marks, side="right"))  # alike in every epoch
