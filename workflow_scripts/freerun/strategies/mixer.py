@@ -1,31 +1,30 @@
 """MIXER: cross-entropy on a gold prefix and REINFORCE on a sampled suffix, which grows in stages.
 
-Departures: the stages are scaled to the data's lengths and to the run. The reward is the BLEU of
+Departures: the stages are scaled to the data's lengths and to the run. The reward is that of
 the whole sentence. Dropout is off, so that samples come from the policy that is differentiated.
 """
 
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from pydantic import Field
-from torch import Tensor, nn
+from torch import nn
 
 from freerun.models.model import Model
 from freerun.search.choosing import sampled
 from freerun.search.generate import generate
-from freerun.strategies.rewards import sentence_bleu
+from freerun.strategies.networks import Head
+from freerun.strategies.outputs import LONGEST_OUTPUT, limits_for
+from freerun.strategies.rewards import RewardOptions, reward_for
 from freerun.strategies.strategy import Batch, Loss, Mean, Run, Strategy, Update
-
-LONGEST_SAMPLE = 1.5  # times its reference
 
 
 class Mixer(Strategy):
     citation = "Ranzato, Chopra, Auli and Zaremba 2016, arXiv:1511.06732"
     finetune: ClassVar[dict[str, Any]] = {"relative_rate": 0.02}
-    rows_per_source = LONGEST_SAMPLE
+    rows_per_source = LONGEST_OUTPUT
 
-    class Options(Strategy.Options):
+    class Options(Strategy.Options, RewardOptions):
         stages: int = Field(8, ge=1)
         """Equal parts of the run. The gold prefix shortens with each, and the last has none."""
         reinforce_weight: float = Field(0.5, ge=0, le=1)
@@ -39,8 +38,8 @@ class Mixer(Strategy):
     def __init__(self, options: Options, run: Run) -> None:
         super().__init__(options, run)
         self.usual_length = float(np.percentile(run.target_lengths, 95))
-        self.baseline = nn.Linear(run.model.width, 1)
-        nn.init.zeros_(self.baseline.weight)
+        self.reward = reward_for(options, run)
+        self.baseline = Head(run.model.width, 1)
         nn.init.constant_(self.baseline.bias, 0.01)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -53,7 +52,7 @@ class Mixer(Strategy):
     def forward(self, model: Model, batch: Batch, update: Update) -> Loss:
         target, k = batch.target, self.gold_slots(update)
         sampling = target.lengths > k  # [B]
-        limits = sampling * (np.ceil(LONGEST_SAMPLE * target.lengths).astype(np.int64) - k)
+        limits = sampling * (limits_for(target) - k)
         with model.without_dropout():
             encoding, prefix = model.encode(batch.source), target.cut(k)
             output = prefix.followed_by(generate(model, encoding, sampled, limits, prefix=prefix))
@@ -64,8 +63,8 @@ class Mixer(Strategy):
             layout.where(layout.host_positions < k),
             layout.where(layout.host_positions >= k),
         )
-        rewards = sentence_bleu(output, target, model.eos)  # [B]
-        advantage = rewards[layout.rows[own]] - self.expected_reward(hidden[own].detach())
+        rewards = self.reward(output, target)  # [B]
+        advantage = rewards[layout.rows[own]] - self.baseline(hidden[own].detach()).squeeze(1)
 
         cross_entropy = model.loss(hidden[gold], output.tokens[gold], self.run.smoothing)
         log_p = model.label_log_probs(hidden[own], output.tokens[own])
@@ -81,7 +80,3 @@ class Mixer(Strategy):
             "sampled": Mean(len(own), layout.size),
             "baseline_error": Mean(baseline_error, len(own)),
         }
-
-    def expected_reward(self, hidden: Tensor) -> Tensor:
-        with torch.autocast(hidden.device.type, enabled=False):
-            return self.baseline(hidden.to(self.baseline.weight.dtype)).squeeze(1)

@@ -1,41 +1,118 @@
-"""Sentence scores of token ids, for a whole batch on its device."""
+"""What an output earns against its reference: a built-in score, or a user's function of text."""
 
+import math
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
 import torch
+from pydantic import field_validator
 from torch import Tensor
 
+from freerun.corpus.subwords import Tokeniser
+from freerun.errors import UserError
 from freerun.models.sequences import Sequences
+from freerun.options import Options
+from freerun.strategies import overlap
+from freerun.strategies.outputs import repeated
+from freerun.strategies.overlap import words
+from freerun.strategies.strategy import Run
+from freerun.strategies.users_file import described, run_file
 
-ORDERS = 4
-NO_WORD = -1
+SCORES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "bleu": overlap.bleu,
+    "bleu+1": partial(overlap.bleu, smooth_unigrams=False),
+    "gleu": overlap.gleu,
+    "rouge1": partial(overlap.rouge_n, n=1),
+    "rouge2": partial(overlap.rouge_n, n=2),
+    "rougeL": overlap.rouge_l,
+}
 
 
-def words(sequences: Sequences, eos: int) -> Tensor:
-    """[B, longest], with `NO_WORD` for EOS and padding."""
-    tokens = sequences.tokens
-    return sequences.layout.pad(tokens.masked_fill(tokens == eos, NO_WORD), NO_WORD)
+class RewardOptions(Options):
+    reward: str = "bleu"
+    """`bleu`, `bleu+1`, `gleu`, `rouge1`, `rouge2`, `rougeL`, or a Python file of your own."""
+
+    @field_validator("reward")
+    @classmethod
+    def is_known(cls, name: str) -> str:
+        if name not in SCORES and not name.endswith(".py"):
+            raise ValueError(f"{name!r} is neither a .py file nor one of {', '.join(SCORES)}")
+        return name
 
 
-def clipped_matches(output: Tensor, reference: Tensor, orders: int = ORDERS) -> Tensor:
-    """The number of matches of each order, [B, orders], between words [B, T] and [B, U].
+class Reward:
+    """Scores K consecutive outputs against each reference."""
 
-    An n-gram matches if fewer copies of it come before it than the reference has.
-    """
-    real = (output != NO_WORD)[:, :, None]
-    shared = (output[:, :, None] == reference[:, None]) & real  # [B, T, U]
-    repeated = (output[:, :, None] == output[:, None]).tril(-1) & real  # [B, T, T]
-    matches = []
-    for _ in range(orders):
-        matches.append((repeated.sum(2) < shared.sum(2)).sum(1))
-        shared, repeated = (same[:, :-1, :-1] & same[:, 1:, 1:] for same in (shared, repeated))
-    return torch.stack(matches, dim=1)
+    def __call__(self, outputs: Sequences, references: Sequences) -> Tensor:
+        """The reward of each output, [B]."""
+        raise NotImplementedError
+
+    def gains(self, outputs: Sequences, references: Sequences) -> Tensor:
+        """What each token adds to the reward of the tokens before it, [N]."""
+        layout = outputs.layout
+        prefixes = outputs.take(layout.host_rows, layout.host_positions + 1)
+        rewards = self(prefixes, one_for_each(outputs, references).take(layout.host_rows))
+        return rewards - rewards.roll(1) * (layout.positions > 0)
+
+
+class OverlapReward(Reward):
+    def __init__(self, name: str, eos: int) -> None:
+        self.score, self.eos = SCORES[name], eos
+
+    def __call__(self, outputs: Sequences, references: Sequences) -> Tensor:
+        return self.of_prefixes(outputs, references)[:, -1]
+
+    def gains(self, outputs: Sequences, references: Sequences) -> Tensor:
+        return outputs.layout.unpad(self.of_prefixes(outputs, references).diff(dim=1))
+
+    def of_prefixes(self, outputs: Sequences, references: Sequences) -> Tensor:
+        references = one_for_each(outputs, references)
+        return self.score(words(outputs, self.eos), words(references, self.eos))
+
+
+class TextReward(Reward):
+    """A user's `reward(outputs, references)`, which takes lists of text and gives numbers."""
+
+    def __init__(self, path: Path, tokeniser: Tokeniser) -> None:
+        self.path, self.function, self.tokeniser = path, users_function(path), tokeniser
+
+    def __call__(self, outputs: Sequences, references: Sequences) -> Tensor:
+        rows = np.flatnonzero(outputs.lengths)  # a row that was left empty earns 0
+        sides = outputs, one_for_each(outputs, references)
+        rewards = np.zeros(len(outputs), dtype=np.float32)
+        rewards[rows] = self.ask(*(self.tokeniser.decode(s.take(rows).tolist()) for s in sides))
+        return outputs.layout.send(rewards)
+
+    def ask(self, outputs: list[str], references: list[str]) -> list[float]:
+        try:
+            with torch.no_grad():
+                rewards = [float(value) for value in self.function(outputs, references)]
+        except Exception as error:
+            raise UserError(described(error, self.path)) from error
+        if len(rewards) != len(outputs) or not all(map(math.isfinite, rewards)):
+            raise UserError(f"{self.path}: reward must return one finite number for each output.")
+        return rewards
+
+
+def users_function(path: Path) -> Callable[[list[str], list[str]], list[float]]:
+    function = getattr(run_file(path), "reward", None)
+    if not callable(function):
+        raise UserError(f"{path} must define a function reward(outputs, references).")
+    return function
+
+
+def one_for_each(outputs: Sequences, references: Sequences) -> Sequences:
+    return repeated(references, len(outputs) // len(references))
+
+
+def reward_for(options: RewardOptions, run: Run) -> Reward:
+    if options.reward in SCORES:
+        return OverlapReward(options.reward, run.model.eos)
+    return TextReward(Path(options.reward), run.tokeniser)
 
 
 def sentence_bleu(outputs: Sequences, references: Sequences, eos: int) -> Tensor:
     """BLEU from 0 to 1 with one added to every order's counts, and 0 if no word matches, [B]."""
-    output, reference = words(outputs, eos), words(references, eos)
-    length, reference_length = (output != NO_WORD).sum(1), (reference != NO_WORD).sum(1)
-    matches = clipped_matches(output, reference)
-    counts = (length[:, None] - torch.arange(ORDERS, device=length.device)).clamp_min(0)
-    log_precision = ((matches + 1) / (counts + 1)).log().mean(1)
-    log_brevity = (1 - reference_length / length.clamp_min(1)).clamp_max(0)
-    return (log_brevity + log_precision).exp() * (matches[:, 0] > 0)
+    return OverlapReward("bleu", eos)(outputs, references)

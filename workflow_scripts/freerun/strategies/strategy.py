@@ -16,11 +16,12 @@ from freerun.models.sequences import Integers, Sequences
 class Run:
     """What is known before the first update."""
 
-    model: Model  # with its starting weights, to size or copy networks from
+    model: Model  # the one that trains, still with its starting weights
     steps: int
     smoothing: float
     target_lengths: Integers  # of every training pair, with EOS
     tokeniser: Tokeniser  # the target's
+    from_scratch: bool = False  # the model has had no pretraining
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,88 @@
+"""Networks that learn to tell what is gold from what is the model's own."""
+
+import copy
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from freerun.models.model import Model
+from freerun.models.sequences import Layout, Sequences
+from freerun.options import Options
+from freerun.strategies.networks import Head
+from freerun.strategies.strategy import Loss, Mean, Update
+
+
+class DiscriminatorOptions(Options):
+    preparation: float = Field(0.25, ge=0)
+    """Updates of the discriminator alone, as a share of the run's."""
+    discriminator_rate: float = Field(3e-4, gt=0)
+    """Adam's rate for the discriminator."""
+
+
+class Discriminator(nn.Module):
+    """Its `forward` gives the logit of D, the probability that a row is gold."""
+
+    accuracy: Tensor  # over the whole of the last update, so that every batch and rank agrees
+
+    def __init__(self, most_accuracy: float) -> None:
+        super().__init__()
+        self.most_accuracy = most_accuracy
+        self.register_buffer("accuracy", torch.tensor(0.5))
+
+    def loss(self, logits: Tensor, update: Update) -> Loss:
+        """-log D(gold) - log(1 - D(own)) for pairs [S, 2], or 0 while D is accurate enough."""
+        gold, own = logits.unbind(1)
+        total = (softplus(-gold) + softplus(own)).sum()
+        right = (gold > 0).sum() + (own <= 0).sum()
+        return total * (self.accuracy <= self.most_accuracy) / update.sentences, {
+            "discriminator_loss": Mean(total, len(logits)),
+            "discriminator_accuracy": Mean(right, logits.numel()),
+        }
+
+    def remember(self, logged: dict[str, Mean]) -> None:
+        right, judged = logged["discriminator_accuracy"]
+        self.accuracy.copy_(torch.as_tensor(right / judged))
+
+
+class TextDiscriminator(Discriminator):
+    """A copy of the model, which knows the source and how well each token suits its slot."""
+
+    def __init__(self, model: Model, most_accuracy: float) -> None:
+        super().__init__(most_accuracy)
+        self.network = copy.deepcopy(model).eval()
+        self.head = Head(2 * model.width, 1)
+
+    def forward(self, source: Sequences, outputs: Sequences) -> Tensor:
+        """The logits of K outputs of each source, [S, K]."""
+        hidden = self.network.teacher_force(self.network.encode(source), outputs)
+        fit = hidden * self.network.embed(outputs.tokens)
+        logits = self.head(torch.cat([hidden.to(fit.dtype), fit], dim=1))
+        return row_means(logits, outputs.layout).view(len(source), -1)
+
+
+class BehaviourDiscriminator(Discriminator):
+    """Reads a decoder's hidden vectors with a bidirectional GRU and a three-layer MLP."""
+
+    def __init__(self, inputs: int, width: int, most_accuracy: float) -> None:
+        super().__init__(most_accuracy)
+        self.gru = nn.GRU(inputs, width, batch_first=True, bidirectional=True)
+        self.mlp = nn.Sequential(
+            nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
+        )
+        self.head = Head(width, 1)
+
+    def forward(self, behaviour: Tensor, layout: Layout) -> Tensor:
+        """Hidden vectors [N, D] of gold and free rows in turn, to logits [S, 2]."""
+        padded, lengths = layout.pad(behaviour.float()), torch.from_numpy(layout.lengths)
+        with torch.autocast(padded.device.type, enabled=False):
+            packed = pack_padded_sequence(padded, lengths, batch_first=True, enforce_sorted=False)
+            states, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True)
+        return row_means(self.head(self.mlp(layout.unpad(states))), layout).view(-1, 2)
+
+
+def row_means(logits: Tensor, layout: Layout) -> Tensor:
+    """[N, 1] to [B]."""
+    return layout.sums(logits.squeeze(1)) / layout.send(layout.lengths)
