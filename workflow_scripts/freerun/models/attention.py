@@ -19,7 +19,7 @@ from freerun.models.dropout import dropout
 from freerun.models.sequences import Integers, Layout
 from freerun.models.shapes import filled_size, round_up
 
-SHELF_TOKENS = {"cpu": 32, "cuda": 64}
+SHELF_TOKENS = {"cpu": 48, "cuda": 112}
 HIDDEN = -1e4  # added to a score; finite, so that a slot which sees nothing gives no NaN
 
 
@@ -48,7 +48,7 @@ def deal(layout: Layout) -> tuple[Integers, int]:
     loads, shelves = list(range(used)), [0] * len(layout)  # a heap of load * used + shelf
     for row in order.tolist():
         shelves[row] = heapq.heapreplace(loads, loads[0] + lengths[row] * used) % used
-    return np.array(shelves), round_up(used + 1, 2)
+    return np.array(shelves), round_up(used + 1, 4)
 
 
 class Rearrange(torch.autograd.Function):
@@ -77,7 +77,7 @@ class Grid:
     def of(cls, layout: Layout, shelves: Integers, count: int) -> Self:
         """Put sequence b on shelf `shelves[b]`, out of `count`."""
         loads = np.bincount(shelves, layout.lengths, count).astype(np.int64)
-        slots = round_up(int(loads.max()), 8)
+        slots = round_up(int(loads.max()), 16)
         order = np.argsort(shelves, kind="stable")
         before = np.empty_like(order)
         before[order] = layout.lengths[order].cumsum() - layout.lengths[order]
