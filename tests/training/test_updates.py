@@ -58,9 +58,17 @@ def test_ranks_share_the_same_pairs(pairs, ranks):
 
 def test_batches_are_bounded_with_the_rows_that_a_strategy_adds(pairs):
     share = updates_of(pairs, 1000).share(0, 0, 1)
-    parts = list(share.batches(500, rows_per_source=16, device=CPU))
-    assert np.concatenate([part.ids for part in parts]).tolist() == share.ids.tolist()
+    parts = list(share.batches(500, padding=8, rows_per_source=16, device=CPU))
+    assert np.concatenate([part.ids for part in parts]).tolist() == share.ids.tolist()[::-1]
     assert all(16 * (part.target.layout.size - part.target.layout.longest) <= 500 for part in parts)
+
+
+def test_a_model_that_pads_gets_batches_of_even_length(pairs):
+    share = updates_of(pairs, 1000).share(0, 0, 1)
+    assert len(list(share.batches(2000, 8, 1, CPU))) == 1
+    layouts = [part.target.layout for part in share.batches(2000, 0.02, 1, CPU)]
+    assert 1 < len(layouts) < 8 and sum(map(len, layouts)) == len(share.ids)
+    assert all(len(layout) * layout.longest - layout.size <= 40 for layout in layouts)
 
 
 def test_long_pairs_are_left_out(pairs):

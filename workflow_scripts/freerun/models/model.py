@@ -56,6 +56,9 @@ class Model(nn.Module, ABC):
     vocabulary_size: int
     bos: int
     eos: int
+    # The padding that a batch may have, as a share of its limit of tokens. A batch with more is
+    # worked on in parts of more even length.
+    bearable_padding = 0.125
 
     @abstractmethod
     def encode(self, source: Sequences) -> Encoding: ...

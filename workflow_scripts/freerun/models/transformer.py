@@ -30,6 +30,7 @@ class TransformerEncoding(Encoding):
 class Transformer(TiedModel):
     options: TransformerOptions
     frequencies: Tensor
+    bearable_padding = 8.0  # only its steps pad
 
     def __init__(self, options: TransformerOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)

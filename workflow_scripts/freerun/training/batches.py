@@ -38,18 +38,26 @@ class Share:
     target_lengths: Integers
     weight: int  # 0 for a rank with no pair of its own, which goes through the motions with one
 
-    def batches(self, limit: int, rows_per_source: float, device: torch.device) -> Iterator[Batch]:
-        """Even parts of about `limit` tokens at most, counting the rows that a strategy adds."""
-        costs = np.maximum(self.source_lengths, rows_per_source * self.target_lengths).cumsum()
-        parts = math.ceil(costs[-1] / limit)
-        cuts = np.searchsorted(costs, np.arange(1, parts) * costs[-1] / parts, side="right")
-        for rows in np.split(np.arange(len(costs)), cuts):
-            if len(rows):
-                yield Batch(
-                    self.ids[rows],
-                    Sequences.from_padded(self.sources[rows], self.source_lengths[rows], device),
-                    Sequences.from_padded(self.targets[rows], self.target_lengths[rows], device),
-                )
+    def batches(
+        self, limit: int, padding: float, rows_per_source: float, device: torch.device
+    ) -> Iterator[Batch]:
+        """Parts of about `limit` tokens at most, counting the rows that a strategy adds.
+
+        Padding a part to its longest pair would add at most `padding` times `limit`.
+        """
+        costs = np.maximum(self.source_lengths, rows_per_source * self.target_lengths)
+        waiting = np.arange(len(costs))[::-1]  # longest first
+        while len(waiting):
+            real = costs[waiting].cumsum()
+            padded = np.maximum.accumulate(costs[waiting]) * np.arange(1, len(waiting) + 1)
+            even = real[-1] / math.ceil(real[-1] / limit)
+            fits = (real - costs[waiting] < even) & (padded - real <= padding * limit)
+            rows, waiting = np.split(waiting, [max(1, int(fits.sum()))])
+            yield Batch(
+                self.ids[rows],
+                Sequences.from_padded(self.sources[rows], self.source_lengths[rows], device),
+                Sequences.from_padded(self.targets[rows], self.target_lengths[rows], device),
+            )
 
 
 class Updates:

@@ -95,7 +95,9 @@ class Learner:
         self.optimizers.clear()
         update, strategy = share.update, self.strategy
         method = strategy.prepare if update.index < 0 else strategy
-        batches = share.batches(self.device_tokens, strategy.rows_per_source, self.device)
+        batches = share.batches(
+            self.device_tokens, self.model.bearable_padding, strategy.rows_per_source, self.device
+        )
         sums: list[Tensor] = []
         for number, batch in enumerate(batches):
             reseed(self.device, self.seed, update.index, self.ranks.rank, number)
