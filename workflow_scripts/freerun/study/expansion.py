@@ -147,6 +147,7 @@ class Expansion:
         start: str | None,
     ) -> str:
         name, cluster = _run_name(run), self.study.cluster
+        reward = method.reward_file
         settings = {
             "architecture": architecture,
             "method": None if is_users_file(method.method) else method.method,
@@ -160,9 +161,10 @@ class Expansion:
             name,
             settings,
             needs=data.keys | ({"start": start} if start else {}),
-            digests={"method": method.digest},
+            digests={"method": method.digest} | ({"reward": reward.digest} if reward else {}),
             context={
                 "method": method.method,
+                "reward": reward and reward.path,
                 "save_seconds": cluster.save_seconds,
                 "device_tokens": cluster.device_tokens,
             },

@@ -84,8 +84,9 @@ def _make_plan(study: Path, name: str, files: WatchedFiles, store: Store) -> Pla
     files.watch(study.absolute())
     expansion = Expansion(Document(study), name, files.digest)
     for method in expansion.methods:
-        if is_users_file(method.method):
-            for path in modules(method.method).values():
+        reward = [method.reward_file.path] if method.reward_file else []
+        for file in filter(is_users_file, [method.method, *reward]):
+            for path in modules(file).values():
                 files.watch(path)
     for job in expansion.plan.jobs.values():
         if (paths := job.context.get("files")) and not store[job.key].is_finished():

@@ -26,8 +26,9 @@ def _differences(before: Job, now: Job) -> Iterator[str]:
     for key in sorted(old.keys() | new.keys()):
         if (was := old.get(key, "default")) != (becomes := new.get(key, "default")):
             yield f"{key}: {was} → {becomes}"
-    if before.digests != now.digests and old["method"] == new["method"]:
-        yield "the method's source changed"
+    for role in ("method", "reward"):
+        if before.digests.get(role) != now.digests.get(role) and old.get(role) == new.get(role):
+            yield f"the {role}'s source changed"
     if before.revision != now.revision:
         yield "this version of freerun trains differently"
     for role, what in {"corpus": "data", "arrays": "subwords", "start": "pretrained model"}.items():

@@ -9,6 +9,7 @@ from freerun.errors import UserError
 from freerun.models.options import Architecture
 from freerun.options import Options
 from freerun.strategies.registry import load_method, method_names
+from freerun.strategies.rewards import RewardOptions, users_function
 from freerun.study.document import Document, Location, unknown
 from freerun.study.revisions import REVISIONS
 from freerun.study.schema import Pretrain, Stages, Strategy, Study
@@ -24,6 +25,14 @@ BUDGET = ("steps", "batch_tokens")
 
 
 @dataclass(frozen=True)
+class RewardFile:
+    """A user's reward. Its digest enters a job's key, and where the study lies does not."""
+
+    path: str
+    digest: str
+
+
+@dataclass(frozen=True)
 class Method:
     """An entry of `strategies`, checked against its method's class."""
 
@@ -36,6 +45,7 @@ class Method:
     default_finetune: dict[str, Any]
     own_finetune: dict[str, Any]
     objection: Callable[[Architecture], str | None]
+    reward_file: RewardFile | None
 
 
 @dataclass(frozen=True)
@@ -112,9 +122,7 @@ def _read_method(name: str, entry: Strategy, document: Document) -> Method:
 
     method_key = (*location, "method") if entry.method else location
     if is_users_file(method):
-        method = str((document.path.parent / Path(method).expanduser()).absolute())
-        if not Path(method).is_file():
-            raise document.error(method_key, f"there is no file {method}.")
+        method = _find(method, document, method_key)
     elif method not in method_names():
         hint = "" if entry.method else " A strategy with a name of its own needs `method:`."
         raise document.error(method_key, unknown("method", method, method_names()) + hint)
@@ -131,4 +139,25 @@ def _read_method(name: str, entry: Strategy, document: Document) -> Method:
         raise document.error(method_key, f"its option {taken[0]} has the name of a study's key.")
     options = parse(strategy.Options, keys, document, location, other_keys)
     label, defaults = entry.label or name, strategy.finetune
-    return Method(name, label, method, digest, options, defaults, finetune, strategy.objection)
+    reward = _read_reward(options, document, (*location, "reward"))
+    return Method(
+        name, label, method, digest, options, defaults, finetune, strategy.objection, reward
+    )
+
+
+def _read_reward(options: Options, document: Document, location: Location) -> RewardFile | None:
+    if not (isinstance(options, RewardOptions) and is_users_file(options.reward)):
+        return None
+    path = _find(options.reward, document, location)
+    try:
+        users_function(Path(path))
+        return RewardFile(path, source_digest(path))
+    except UserError as error:
+        raise document.error(location, str(error)) from None
+
+
+def _find(file: str, document: Document, location: Location) -> str:
+    path = (document.path.parent / Path(file).expanduser()).absolute()
+    if not path.is_file():
+        raise document.error(location, f"there is no file {path}.")
+    return str(path)

@@ -57,11 +57,15 @@ def train(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     from freerun.training import run
     from freerun.training.task import TrainingTask
 
-    load_method(method := job.context["method"])
-    if source_digest(method) != job.digests["method"]:
-        raise UserError(f"The source of {method} {NOT_AS_PLANNED}")
+    load_method(job.context["method"])
+    for role, digest in job.digests.items():
+        if source_digest(job.context[role]) != digest:
+            raise UserError(f"The source of {job.context[role]} {NOT_AS_PLANNED}")
+    fields = job.settings | job.context
+    if reward := fields.pop("reward", None):
+        fields["method_options"] = fields["method_options"] | {"reward": reward}
     paths = {"start": None, **needs, "work": folder.work, "output": folder.output}
-    run.train(TrainingTask.model_validate(job.settings | job.context | paths))
+    run.train(TrainingTask.model_validate(fields | paths))
 
 
 def decode(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
