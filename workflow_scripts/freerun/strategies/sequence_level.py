@@ -46,10 +46,10 @@ class SequenceLevel(Strategy):
 
 
 def described(outputs: Sequences, rewards: Tensor, references: Sequences) -> dict[str, Mean]:
-    """The mean reward and the length ratio of the rows that are not empty."""
+    """The mean reward of the rows that are not empty, and their length over the gold."""
     present = outputs.lengths > 0
     gold_lengths = references.lengths.repeat(len(outputs) // len(references))
     return {
         "reward": Mean(rewards.flatten()[outputs.layout.where(present)].sum(), int(present.sum())),
-        "length_ratio": Mean(outputs.layout.size, int(np.sum(gold_lengths[present]))),
+        "output_length": Mean(outputs.layout.size, int(np.sum(gold_lengths[present]))),
     }
