@@ -17,3 +17,7 @@ def plain_torch():
 @pytest.fixture(scope="session")
 def toy_corpus(tmp_path_factory):
     return prepare_corpus(tmp_path_factory.mktemp("toy"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--record", action="store_true", help="store a raised revision's results")
