@@ -15,7 +15,7 @@ datasets:
   #   test: [data/test.en, data/test.de]
 
 models:
-  tiny: {preset: transformer-tiny} # or transformer-small, -base, -big, gru
+  tiny: {preset: transformer-tiny} # or transformer-small, -base, -big, gru, rnnsearch
 
 # One model is trained with teacher forcing. Each strategy, and a control, then fine-tunes it.
 pretrain: {steps: 1200, batch_tokens: 2048}

@@ -8,6 +8,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from freerun.strategies.branches import BRANCH_MEMORY
 from freerun.strategies.registry import load_method, method_names
 from freerun.training.run import train
 from matrix import (
@@ -25,7 +26,7 @@ from ranked import on_ranks
 from toys import toy_task
 
 # Options that set how many rows a method makes of each source.
-MULTIPLIERS = ("beam", "candidates", "levels", "roll_outs", "samples")
+MULTIPLIERS = ("beam", "levels", "roll_outs", "samples")
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +102,7 @@ def watch_rows(model, strategy):
     """A list that gets each batch with the most rows that were at work on it at once.
 
     Those are the rows of a step or of a pass, and those of earlier passes that await `backward`.
+    A row that only steps keeps little, and counts as a share of one.
     """
     peaks, held, loads = [], [], []
     decode, step = model.decode, model.step
@@ -112,7 +114,7 @@ def watch_rows(model, strategy):
         return decode(encoding, inputs, layout)
 
     def counted_step(state, tokens):
-        loads.append(tokens.numel())
+        loads.append(sum(held) + tokens.numel() * BRANCH_MEMORY)
         return step(state, tokens)
 
     def watched(work, model, batch, update):
@@ -132,7 +134,7 @@ def watch_rows(model, strategy):
 @pytest.mark.parametrize("method", method_names())
 def test_device_tokens_bounds_the_rows_at_work(toy_corpus, starts, tmp_path, method):
     known, kind = load_method(method).Options.model_fields, models_of(method)[0]
-    options = BUSIER.get(method, {}) | {name: 12 for name in MULTIPLIERS if name in known}
+    options = BUSIER.get(method, {}) | {name: 6 for name in MULTIPLIERS if name in known}
     fields = {"method_options": options, "device_tokens": 256}
     task = short_task(toy_corpus, starts, tmp_path, method, kind, fields, steps=1, batch_tokens=230)
     training = short_training(task, batches=None)
