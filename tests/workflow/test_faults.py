@@ -109,8 +109,9 @@ def test_a_warning_that_comes_before_training_listens_is_kept(finished, pretrain
 
 
 def test_two_ranks_save_on_a_signal_and_resume(finished, pretraining, two_ranks):
-    two_ranks.terminate()
-    assert "stopped; step" in two_ranks.communicate()[0]
+    os.killpg(two_ranks.pid, signal.SIGTERM)
+    output, _ = two_ranks.communicate()
+    assert "stopped; step" in output and "Traceback" not in output
     step = finished.status("pretrained")["saved_step"]
     finished.pause(0)
     output = finished.freerun("job", pretraining.path, "--gpus", 2)

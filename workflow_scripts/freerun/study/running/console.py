@@ -8,6 +8,7 @@ from typing import TextIO
 NOISE = re.compile(
     "Assuming unrestricted|Building DAG|Using shell|Provided (cores|remote)|Rules claiming"
     "|CalledProcessError"  # a job's shell command, where the job has said what went wrong
+    "|Exiting because a job|At least one job"
     "|trying to guess|Unable to guess|No account was given"  # the Slurm plugin; Slurm has a default
 )
 

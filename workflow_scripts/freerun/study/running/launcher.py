@@ -85,12 +85,18 @@ def _command(folder: JobFolder, nodes: int, ranks: int, threads: int) -> list[st
         return [*PYTHON, *worker]
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    host = socket.gethostname() if nodes > 1 else "127.0.0.1"
-    options = f"--nnodes={nodes} --nproc-per-node={ranks} --master-addr={host} --master-port={port}"
-    torchrun = shlex.join([*PYTHON, "torch.distributed.run", *options.split()])
+    options = {
+        "nnodes": nodes,
+        "nproc-per-node": ranks,
+        "master-addr": socket.gethostname() if nodes > 1 else "127.0.0.1",
+        "master-port": port,
+        "signals-to-handle": "SIGQUIT",
+    }
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    torchrun = shlex.join([*PYTHON, "torch.distributed.run", *flags])
     node = "$SLURM_NODEID" if nodes > 1 else "0"
-    # Slurm's warning reaches torchrun as well, which would leave the ranks too little time to save.
-    script = f'trap "" USR1; exec {torchrun} --node-rank={node} --no-python "$@"'
+    # Signals to stop are for the ranks. torchrun would act on them too, and cut their save short.
+    script = f'trap "" INT TERM HUP USR1; exec {torchrun} --node-rank={node} --no-python "$@"'
     command = ["sh", "-c", script, "sh", *PYTHON, *worker]
     return [*slurm.on_every_node(nodes, ranks * threads), *command] if nodes > 1 else command
 

@@ -30,6 +30,7 @@ class Session:
         self.folder = store.results.parent
         self.code = store.results / ".cache" / "code" / package_stamp()
         self.has_started = False
+        self._is_ready = False
         self._lock: IO[str] | None = None
         self._display: Display | None = None
         self._stop = threading.Event()
@@ -51,8 +52,8 @@ class Session:
         """Take the folder over, and prepare the jobs that Snakemake is about to run."""
         self.has_started, self._on_slurm = True, on_slurm
         self._lock = self.store.reserve()
-        if on_slurm and (count := slurm.cancel_jobs_of(self.folder)):
-            print(f"Cancelled {count} Slurm jobs that an earlier run left.", file=sys.stderr)
+        if on_slurm and (old := slurm.cancel_jobs_of(self.folder)):
+            print(f"Cancelled the Slurm jobs of an earlier run: {', '.join(old)}", file=sys.stderr)
         self.view.claim(self.plan)
         self.view.update(self.plan)
         if jobs := [job for key, job in self.plan.jobs.items() if key in keys]:
@@ -63,10 +64,11 @@ class Session:
             self._display = Display(jobs, self.view)
             self._display.bars.start()
             self._watcher.start()
+        self._is_ready = True
 
     def finish(self) -> None:
         """Complete the view, and show the main table if it is current."""
-        if not self._lock:
+        if not self._is_ready:
             return
         if self._display:
             self._stop.set()
@@ -77,8 +79,8 @@ class Session:
         if (table := self.view.path / "tables" / "main.md").exists():
             print(f"\n{table.read_text(encoding='utf-8')}")
         if self._display and self._display.unfinished:
-            count = len(self._display.unfinished)
-            print(f"{count} jobs are not finished. The same command carries on from here.")
+            left = f"{len(self._display.unfinished)} of {self._display.total} jobs"
+            print(f"Not finished: {left}. The same command carries on from here.")
         print(f"Results are in {self.view.path}", flush=True)
 
     def _freeze_code(self) -> None:

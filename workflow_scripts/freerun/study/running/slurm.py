@@ -58,11 +58,11 @@ def requeue_this_job() -> None:
         requeue(job)
 
 
-def cancel_jobs_of(folder: Path) -> int:
+def cancel_jobs_of(folder: Path) -> list[str]:
     """End what a killed run left in the queue. Training saves as it goes."""
     if jobs := _jobs_of(folder):
         _call("scancel", *jobs)
-    return len(jobs)
+    return jobs
 
 
 def preempted_jobs_of(folder: Path) -> set[str]:

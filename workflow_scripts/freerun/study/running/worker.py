@@ -46,7 +46,8 @@ def postpone(number: int, _: object) -> None:
 
 def main(path: str, *flags: str) -> int:
     folder = JobFolder(Path(path))
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)  # until training listens, there is nothing to save
     signal.signal(signal.SIGUSR1, postpone)
     if "--follow" in flags:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the launcher makes it a request to stop
