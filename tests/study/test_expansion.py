@@ -19,7 +19,7 @@ def run(plan, row, seed=1, model="tiny"):
 
 
 def controls(plan):
-    results = plan.jobs[plan.targets["all"][0]].settings["results"]
+    results = plan.jobs[plan.targets["all"][-1]].settings["results"]
     return {result["strategy"]: result["control"] for result in results}
 
 

@@ -59,7 +59,7 @@ def test_weights_take_no_more_disk_and_an_edited_table_spares_the_store(finish, 
     weights = store[plan.runs[RUN]].result / "model.safetensors"
     assert weights.samefile(f"results/toy/runs/{RUN}/model.safetensors")
     Path("results/toy/scores.csv").write_text("edited")
-    [report] = plan.targets["all"]
+    report = plan.targets["all"][-1]
     assert (store[report].result / "scores.csv").read_text() == report
     Path("results/toy/scores.csv").unlink()
     finish()

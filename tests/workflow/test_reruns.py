@@ -104,6 +104,12 @@ def test_a_deleted_view_comes_back_without_a_job(finished, original):
     assert finished.outputs() == original.outputs()
 
 
+def test_a_model_that_was_deleted_from_the_store_is_trained_again(finished, original):
+    shutil.rmtree(finished.job_folder("ss_decoding"))
+    assert finished.run() == jobs_of("ss_decoding", stages=["train"])
+    assert finished.outputs() == original.outputs()
+
+
 def test_another_study_shares_the_finished_jobs(finished):
     finished.write_study(tiny_study(name="other", strategies={}), "my {other} $study.yaml")
     output = finished.freerun("run", "--configfile", "my {other} $study.yaml")

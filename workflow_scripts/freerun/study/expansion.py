@@ -201,7 +201,8 @@ class Expansion:
         }
         key = self.add("report", self.study.name, {"results": self.results}, needs=needs)
         self.plan.view["."] = f"{key}/result"
-        self.plan.targets["all"] = [key]
+        # Given only the report, Snakemake would not miss a model that was deleted by hand.
+        self.plan.targets["all"] = list(self.plan.jobs)
 
 
 def _row(name: str, label: str, control: str | None) -> dict[str, Any]:

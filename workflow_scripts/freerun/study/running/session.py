@@ -36,6 +36,7 @@ class Session:
         self._stop = threading.Event()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._on_slurm = False
+        self._preempted_before: set[str] = set()
 
     def sync_markers(self) -> None:
         """Tell Snakemake what is finished. The store alone decides that."""
@@ -52,8 +53,10 @@ class Session:
         """Take the folder over, and prepare the jobs that Snakemake is about to run."""
         self.has_started, self._on_slurm = True, on_slurm
         self._lock = self.store.reserve()
-        if on_slurm and (old := slurm.cancel_jobs_of(self.folder)):
-            print(f"Cancelled the Slurm jobs of an earlier run: {', '.join(old)}", file=sys.stderr)
+        if on_slurm:
+            if old := ", ".join(slurm.cancel_jobs_of(self.folder)):
+                print(f"Cancelled the Slurm jobs of an earlier run: {old}", file=sys.stderr)
+            self._preempted_before = slurm.preempted_jobs_of(self.folder)
         self.view.claim(self.plan)
         self.view.update(self.plan)
         if jobs := [job for key, job in self.plan.jobs.items() if key in keys]:
@@ -94,7 +97,6 @@ class Session:
     def _watch(self) -> None:
         assert self._display
         pause, next_poll = 0.5, 0.0
-        earlier = slurm.preempted_jobs_of(self.folder) if self._on_slurm else set()
         while not self._stop.wait(pause):
             began = time.monotonic()
             # A lasting fault, such as a full disk, comes up again in `finish`.
@@ -104,7 +106,7 @@ class Session:
                 # Where preemption cancels a job, Snakemake would wait for it for ever.
                 if self._on_slurm and began >= next_poll:
                     next_poll = began + PREEMPTION_POLL_SECONDS
-                    for job in slurm.preempted_jobs_of(self.folder) - earlier:
+                    for job in slurm.preempted_jobs_of(self.folder) - self._preempted_before:
                         slurm.requeue(job)
             # A large study on a shared file system is looked at less often.
             pause = max(0.5, 20 * (time.monotonic() - began))
