@@ -59,7 +59,7 @@ def test_the_losses_of_known_verdicts(both_ways, fooling):
 
 
 @pytest.mark.parametrize(
-    ("accuracy", "heeded", "learns"), [(0.6, False, True), (0.9, True, True), (1.0, True, False)]
+    ("accuracy", "heeded", "learns"), [(0.5, False, True), (0.9, True, True), (1.0, True, False)]
 )
 def test_accuracy_opens_and_closes_the_gates(accuracy, heeded, learns):
     model, batch = toy_model(), toy_batch()

@@ -2,6 +2,7 @@ import math
 import random
 from collections import Counter
 from functools import cache, partial
+from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
@@ -150,3 +151,9 @@ def test_a_users_reward_reads_text_and_no_empty_row(users_reward):
 def test_a_faulty_reward_is_explained(users_reward, code, message):
     with pytest.raises(UserError, match=message):
         users_reward(code)(ids("a"), ids("a"))
+
+
+def test_the_manuals_example_gives_chrf(users_reward):
+    manual = (Path(__file__).parents[2] / "docs" / "sequence-level.md").read_text()
+    reward = users_reward(manual.split("```python")[1].split("```")[0])
+    assert reward.ask(["eins zwei", "acht"], ["eins zwei", "neun"]) == [1, 0]

@@ -16,14 +16,17 @@ from freerun.strategies.strategy import Loss, Mean, Update
 
 
 class DiscriminatorOptions(Options):
-    preparation: float = Field(0.25, ge=0)
+    preparation: float = Field(0.5, ge=0)
     """Updates of the discriminator alone, as a share of the run's."""
     discriminator_rate: float = Field(3e-4, gt=0)
     """Adam's rate for the discriminator."""
 
 
 class Discriminator(nn.Module):
-    """Its `forward` gives the logit of D, the probability that a row is gold."""
+    """Its `forward` gives the logit of D, the probability that a row is gold.
+
+    That logit is a sum over tokens, as the best one is: the log-ratio of two likelihoods.
+    """
 
     accuracy: Tensor  # over the whole of the last update, so that every batch and rank agrees
 
@@ -60,11 +63,11 @@ class TextDiscriminator(Discriminator):
         hidden = self.network.teacher_force(self.network.encode(source), outputs)
         fit = hidden * self.network.embed(outputs.tokens)
         logits = self.head(torch.cat([hidden.to(fit.dtype), fit], dim=1))
-        return row_means(logits, outputs.layout).view(len(source), -1)
+        return outputs.layout.sums(logits).view(len(source), -1)
 
 
 class BehaviourDiscriminator(Discriminator):
-    """Reads a decoder's hidden vectors with a bidirectional GRU and a three-layer MLP."""
+    """Reads a decoder's vectors with a bidirectional GRU and a three-layer MLP."""
 
     def __init__(self, inputs: int, width: int, most_accuracy: float) -> None:
         super().__init__(most_accuracy)
@@ -75,14 +78,9 @@ class BehaviourDiscriminator(Discriminator):
         self.head = Head(width, 1)
 
     def forward(self, behaviour: Tensor, layout: Layout) -> Tensor:
-        """Hidden vectors [N, D] of gold and free rows in turn, to logits [S, 2]."""
+        """Vectors [N, inputs] of gold and free rows in turn, to logits [S, 2]."""
         padded, lengths = layout.pad(behaviour.float()), torch.from_numpy(layout.lengths)
         with torch.autocast(padded.device.type, enabled=False):
             packed = pack_padded_sequence(padded, lengths, batch_first=True, enforce_sorted=False)
             states, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True)
-        return row_means(self.head(self.mlp(layout.unpad(states))), layout).view(-1, 2)
-
-
-def row_means(logits: Tensor, layout: Layout) -> Tensor:
-    """[N, 1] to [B]."""
-    return layout.sums(logits.squeeze(1)) / layout.send(layout.lengths)
+        return layout.sums(self.head(self.mlp(layout.unpad(states)))).view(-1, 2)

@@ -1,8 +1,8 @@
 """Professor Forcing: the decoder learns to behave on its own outputs as it does on gold inputs.
 
-Departures: its behaviour is the hidden vectors that feed the output layer. Both runs are cut to
-the shorter, so that length gives nothing away. The gates read the last update's accuracy, and
-the discriminator first trains alone.
+Departures: its behaviour is each slot's input and hidden vectors. Both runs are cut to the shorter,
+so that length gives nothing away. The discriminator first trains alone. The gates read the last
+update's accuracy, and the model's opens below the published 0.75, which a short run seldom reaches.
 """
 
 import math
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import layer_norm, softplus
 
 from freerun.models.model import Model
 from freerun.models.sequences import Layout
@@ -28,15 +28,17 @@ class ProfessorForcing(Strategy):
     rows_per_source = 3.0  # gold, free, and the discriminator's states
 
     class Options(Strategy.Options, DiscriminatorOptions):
+        discriminator_rate: float = Field(2e-3, gt=0)
+        """Adam's rate for the discriminator."""
         weight: float = Field(1.0, ge=0)
         """Of a sentence's adversarial loss, beside its summed cross-entropy."""
         both_ways: bool = False
         """Also move the behaviour on gold inputs towards the free one."""
-        least_accuracy: float = Field(0.75, ge=0, le=1)
+        least_accuracy: float = Field(0.6, ge=0, le=1)
         """The model heeds the discriminator only above this accuracy."""
         most_accuracy: float = Field(0.99, ge=0.5, le=1)
         """The discriminator stops learning above this accuracy."""
-        discriminator_width: int = Field(128, ge=1)
+        discriminator_width: int = Field(64, ge=1)
         """The size of its recurrent states and hidden layers."""
 
     options: Options
@@ -45,7 +47,7 @@ class ProfessorForcing(Strategy):
         super().__init__(options, run)
         self.preparation_steps = math.ceil(options.preparation * run.steps)
         self.discriminator = BehaviourDiscriminator(
-            run.model.width, options.discriminator_width, options.most_accuracy
+            2 * run.model.width, options.discriminator_width, options.most_accuracy
         )
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -81,11 +83,13 @@ class ProfessorForcing(Strategy):
 
 
 def behave(model: Model, batch: Batch) -> tuple[Tensor, Tensor, Layout]:
-    """The teacher-forced hidden vectors, and those of gold and free rows cut to equal lengths."""
+    """Teacher-forced hidden vectors, and the behaviour of gold and free rows of equal length."""
     encoding = model.encode(batch.source)
     with model.without_dropout():
         free = generate(model, encoding, sampled, limits=batch.target.lengths)
     both = side_by_side(batch.target, free)
-    hidden = model.teacher_force(encoding, both)  # one pass, so that dropout treats them alike
+    inputs = model.embed(model.shift(both).tokens)
+    hidden = model.decode(encoding, inputs, both.layout)  # one pass, so dropout treats them alike
+    behaviour = torch.cat([layer_norm(inputs, [model.width]), hidden.to(inputs.dtype)], dim=1)
     layout, compared = both.layout.take(np.arange(len(both)), free.lengths.repeat(2))
-    return hidden[both.layout.where(both.layout.host_rows % 2 == 0)], hidden[compared], layout
+    return hidden[both.layout.where(both.layout.host_rows % 2 == 0)], behaviour[compared], layout
