@@ -16,6 +16,7 @@ from freerun.search.choosing import most_likely
 from freerun.search.generate import generate
 from freerun.search.options import DecodeOptions
 from freerun.search.translate import translate_file
+from freerun.strategies.registry import load_method, method_names
 from freerun.training.batches import Updates
 from freerun.training.learner import Learner
 from freerun.training.options import TrainingOptions
@@ -104,8 +105,25 @@ def updates_of(corpus, batch_tokens, copies=1):
     return Updates(pairs, np.arange(len(pairs)).repeat(copies), batch_tokens, seed=1)
 
 
-@every_model
-@pytest.mark.parametrize("method", ["teacher_forcing", "ss_decoding"])
+WITHOUT_DECODING = ["ss_composite", "word_oracle", "confidence_aware", "target_denoising"]
+WITHOUT_DECODING += ["teaforn", "r_drop", "error_correction"]
+
+
+@pytest.mark.parametrize("method", method_names())
+@pytest.mark.parametrize("kind", ["two-streams", "gru"])
+def test_every_method_trains(gpu, toy_corpus, tmp_path, kind, method):
+    if load_method(method).objection(ARCHITECTURES[kind]):
+        pytest.skip("the method needs another model")
+    task = toy_task(toy_corpus, tmp_path, kind, method, steps=3, validate_every=3, precision="auto")
+    train(task)
+    assert log_of(task)[-1]["gradient_norm"] > 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "method"),
+    [(kind, "ss_decoding") for kind in ARCHITECTURES]
+    + [("two-streams", method) for method in ["teacher_forcing", *WITHOUT_DECODING]],
+)
 def test_an_update_never_waits_for_the_gpu(gpu, toy_corpus, kind, method):
     learner = learner_of(gpu, kind, method)
     first, *shares = updates_of(toy_corpus, 256).shares(range(4), 0, 1)

@@ -74,4 +74,4 @@ def default_rate(options: TrainingOptions, width: int, warmup: int, start: Budge
     if options.schedule == "inverse_sqrt" and options.optimizer == "adam":
         # The paper's width^-0.5 * min(n^-0.5, n * warmup^-1.5), capped for a short warm-up.
         return (width * max(warmup, PUBLISHED_WARMUP)) ** -0.5
-    return usual * math.sqrt(256 / width)
+    return usual * 256 / max(width, 128)
