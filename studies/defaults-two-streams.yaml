@@ -6,7 +6,7 @@ datasets:
 models:
   tiny: {preset: transformer-tiny, two_streams: true}
 pretrain: {steps: 1200, batch_tokens: 2048, validate_every: 1200}
-finetune: {steps: 200, batch_tokens: 1024, validate_every: 200, checkpoint: last}
+finetune: {steps: 200, batch_tokens: 512, validate_every: 200, checkpoint: last}
 decode: {beam: 1}
 cluster: {cpus: 1}
 
