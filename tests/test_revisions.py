@@ -76,8 +76,8 @@ def of_decode(corpus, folder):
     train(task)
     write_lines(folder / "source", number_pairs(3, seed=5)[0])
     options = DecodeOptions(precision="fp32")
-    translate_file(task.output / "model", folder / "source", folder / "output", options)
-    return dict(DecodeOptions()) | {"outputs": read_lines(folder / "output")}
+    translate_file(task.output / "model", folder / "source", folder / "lines", options)
+    return dict(DecodeOptions()) | {"outputs": read_lines(folder / "lines")}
 
 
 def scored(folder, keep):
