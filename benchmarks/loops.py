@@ -47,17 +47,10 @@ class Setting:
         return float(6 * (of_source * ratio + of_target))
 
 
-def freerun(
-    setting: Setting,
-    method: str = "teacher_forcing",
-    optimizer: str = "adam",
-    compiled: bool = False,
-) -> Loop:
+def freerun(setting: Setting, method: str = "teacher_forcing", optimizer: str = "adam") -> Loop:
     subwords, pairs = Subwords(setting.data / "subwords"), EncodedPairs(setting.data / "arrays")
     ids = short_enough(pairs, MAX_LENGTH)
     model = settings_for(setting.architecture, subwords).build().to(start_device())
-    if compiled:
-        model.compile_layers()
     steps, kind = 10**6, load_method(method)
     run = Run(model, steps, SMOOTHING, pairs.target.lengths[ids], subwords.target)
     precision = "bf16" if setting.dtype == torch.bfloat16 else "fp32"

@@ -15,7 +15,7 @@ import torch
 
 from benchmarks import data, loops, machine
 from benchmarks.loops import Loop, Setting
-from freerun.models.hardware import can_compile, product_dtype, start_device
+from freerun.models.hardware import product_dtype, start_device
 from freerun.models.options import PRESETS
 
 DEFAULT_MODELS = {"cpu": ["small"], "cuda": ["base", "big"]}
@@ -28,21 +28,17 @@ loop: Loop  # in a worker, the one that it times
 
 def contenders(device: torch.device, everything: bool) -> dict[str, Callable[[Setting], Loop]]:
     """The first is the one that the others are compared with."""
-    if compiled := can_compile(device):
-        named = {"Transformers, compiled": partial(loops.marian, compiled=True)}
-    else:
-        named = {"Transformers, plain": partial(loops.marian)}
+    named: dict[str, Callable[[Setting], Loop]] = {"Transformers, plain": loops.marian}
     if device.type == "cpu":
         named["Transformers, tuned"] = partial(loops.marian, tuned=True)
-    ours = partial(loops.freerun, compiled=compiled)
-    named["freerun"] = ours
+    else:
+        named["Transformers, compiled"] = partial(loops.marian, compiled=True)
+    named["freerun"] = loops.freerun
     if everything:
-        if compiled:
-            named["freerun, not compiled"] = partial(loops.freerun)
-        named["freerun, Muon"] = partial(ours, optimizer="muon")
-        for method in ("ss_decoding", "ss_composite", "ss_training"):
-            named[f"freerun, {method}"] = partial(ours, method=method)
-    return dict(named)
+        named["freerun, Muon"] = partial(loops.freerun, optimizer="muon")
+        for method in ("ss_decoding", "ss_composite"):
+            named[f"freerun, {method}"] = partial(loops.freerun, method=method)
+    return named
 
 
 def warm_up(build: Callable[[Setting], Loop], setting: Setting) -> None:

@@ -77,10 +77,10 @@ def toy_strategy(method, model, steps=100, lengths=(4, 7, 2, 6, 11), smoothing=0
     return kind(kind.Options(**options), run).to(model.device)
 
 
-def gradient_of(loss, module, retain_graph=True):
+def gradient_of(loss, module):
     """One vector, with zeros for parameters that the loss does not reach."""
     weights = [weight for weight in module.parameters() if weight.requires_grad]
-    parts = torch.autograd.grad(loss, weights, materialize_grads=True, retain_graph=retain_graph)
+    parts = torch.autograd.grad(loss, weights, materialize_grads=True, retain_graph=True)
     return torch.cat([part.flatten() for part in parts])
 
 

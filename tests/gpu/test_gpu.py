@@ -10,7 +10,6 @@ from torch.testing import assert_close
 from freerun.corpus.arrays import EncodedPairs
 from freerun.files import read_lines
 from freerun.models.hardware import computing_in, start_device
-from freerun.search import stepper
 from freerun.search.beam import beam_search
 from freerun.search.choosing import most_likely
 from freerun.search.generate import generate
@@ -50,15 +49,14 @@ def full_precision(monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
 
 
-def loss_and_gradient(model, dtype=torch.float32, scale=1):
-    lengths = [3, 9, 5, 2, 14] * scale, [4, 7, 2, 6, 11 + scale] * scale
-    batch = toy_batch(*lengths, device=model.device)
+def loss_and_gradient(model, dtype=torch.float32):
+    batch = toy_batch(device=model.device)
     with computing_in(model.device, dtype):
         with torch.no_grad():  # as a first pass does
             model.teacher_force(model.encode(batch.source), batch.target)
         hidden = model.teacher_force(model.encode(batch.source), batch.target)
         loss = model.loss(hidden, batch.target.tokens, 0.1) / len(hidden)
-    return loss.cpu(), gradient_of(loss, model, retain_graph=False).cpu()
+    return loss.cpu(), gradient_of(loss, model).cpu()
 
 
 @every_model
@@ -70,18 +68,8 @@ def test_the_gradient_is_the_cpus(gpu, full_precision, kind):
     assert torch.cosine_similarity(rounded, expected[1], dim=0) > 0.99
 
 
-def test_compiled_layers_give_the_same_gradient_at_any_size(gpu):
-    plain, compiled = (toy_model("post-norm").to(gpu) for _ in range(2))
-    compiled.compile_layers()
-    for scale in (7, 20, 1):
-        ours, expected = (loss_and_gradient(m, torch.bfloat16, scale) for m in (compiled, plain))
-        assert_close(ours[0], expected[0], atol=0, rtol=0.01)
-        assert torch.cosine_similarity(ours[1], expected[1], dim=0) > 0.99
-
-
 @every_model
-def test_replayed_steps_search_as_the_cpu_does(gpu, full_precision, monkeypatch, kind):
-    monkeypatch.setitem(stepper.LEAST_DROPPED_ROWS, "cuda", 1)
+def test_search_finds_what_it_does_on_the_cpu(gpu, full_precision, kind):
     results = []
     for model in (toy_model(kind), toy_model(kind).to(gpu)):
         encoding = model.encode(random_sequences(range(2, 14), device=model.device))
@@ -90,7 +78,6 @@ def test_replayed_steps_search_as_the_cpu_does(gpu, full_precision, monkeypatch,
         found = beam_search(model, encoding, DecodeOptions(), limits, least=limits // 2)
         greedy = generate(model, encoding, most_likely, limits, rows=2, prefix=prefix)
         results.append(([best.score for best, *_ in found], greedy.tolist()))
-    assert stepper.recorder(gpu).latest is not None
     assert results[1][0] == pytest.approx(results[0][0], abs=1e-3)
     assert results[1][1] == results[0][1]
 

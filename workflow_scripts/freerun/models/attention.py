@@ -19,7 +19,7 @@ from freerun.models.dropout import dropout
 from freerun.models.sequences import Integers, Layout
 from freerun.models.shapes import filled_size, round_up
 
-SHELF_TOKENS = {"cpu": 48, "cuda": 112}
+SHELF_TOKENS = 48
 HIDDEN = -1e4  # added to a score; finite, so that a slot which sees nothing gives no NaN
 
 
@@ -42,7 +42,7 @@ def deal(layout: Layout) -> tuple[Integers, int]:
     Each goes to the emptiest shelf, longest first. Targets follow their sources, so their shelves
     come out nearly as even.
     """
-    room = max(SHELF_TOKENS[layout.device.type], layout.longest)
+    room = max(SHELF_TOKENS, layout.longest)
     used = math.ceil(len(layout) / (room * len(layout) // layout.size))
     order, lengths = np.argsort(-layout.lengths, kind="stable"), layout.lengths.tolist()
     loads, shelves = list(range(used)), [0] * len(layout)  # a heap of load * used + shelf

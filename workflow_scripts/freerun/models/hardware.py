@@ -3,8 +3,6 @@
 import ctypes
 import os
 import platform
-import shutil
-from importlib.util import find_spec
 from typing import Any
 
 import torch
@@ -54,16 +52,6 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
-
-
-def can_compile(device: torch.device) -> bool:
-    """Compiling pays only on a GPU, where it needs Triton, a recent card and a C compiler."""
-    return (
-        device.type == "cuda"
-        and torch.cuda.get_device_capability(device) >= (8, 0)
-        and find_spec("triton") is not None
-        and shutil.which(os.environ.get("CC", "gcc")) is not None
-    )
 
 
 def has_fast_bf16(device: torch.device) -> bool:

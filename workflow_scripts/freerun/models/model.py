@@ -26,10 +26,7 @@ class Encoding:
 
 
 class DecoderState(ABC):
-    """What K rows of each of S sources have read so far.
-
-    `Model.step` and `reorder` change tensors in place, so that a CUDA graph can replay a step.
-    """
+    """What K rows of each of S sources have read so far. `Model.step` changes it in place."""
 
     @abstractmethod
     def reserve(self, steps: int) -> None:
@@ -98,9 +95,6 @@ class Model(nn.Module, ABC):
     @abstractmethod
     def fresh(self) -> Self:
         """An untrained network of this kind and size, which reads target text as its source."""
-
-    def compile_layers(self) -> None:
-        """Compile what gains from it on a GPU, if anything."""
 
     @property
     def device(self) -> torch.device:

@@ -41,10 +41,6 @@ class Transformer(TiedModel):
         frequencies = 10_000 ** -(torch.arange(0, self.width, 2) / self.width)
         self.register_buffer("frequencies", frequencies, persistent=False)
 
-    def compile_layers(self) -> None:
-        for layer in (*self.encoder, *self.decoder):
-            layer.compile(dynamic=True)
-
     def encode(self, source: Sequences) -> TransformerEncoding:
         layout = source.layout
         x = with_filler(self._place(self.embed_source(source.tokens), layout))
@@ -93,7 +89,7 @@ class Transformer(TiedModel):
         state.open_step()
         for index, layer in enumerate(self._decoder_layers()):
             own, source = partial(state.attend_own, index), partial(state.attend_source, index)
-            x = layer.forward(x, own, source)  # not `layer(...)`, which may be compiled for passes
+            x = layer(x, own, source)
         state.close_step()
         return self.decoder_norm(x).unflatten(0, tokens.shape)
 
@@ -111,14 +107,13 @@ class Transformer(TiedModel):
         rows, count = len(layout) // len(encoding.layout), len(encoding.grid.owners)
         shelves = (encoding.shelves[:, None] * rows + np.arange(rows)).ravel()
         grid = Grid.of(layout, shelves, count * rows)
-        own = WithinSequences.of(grid, x.dtype, causal=True)
+        own: Context = WithinSequences.of(grid, x.dtype, causal=True)
+        if record is not None:
+            own = recording(own, record)
         sources = (grid.owners // rows).view(count, 1, -1, 1)
         bias = bias_of(sources == encoding.grid.owners[:, None, None, :], x.dtype)
         for layer, memory in zip(self._decoder_layers(), encoding.memories, strict=True):
-            if record is None:
-                x = layer(x, own, ToSources(grid, bias, memory))
-            else:
-                x = layer.forward(x, recording(own, record), ToSources(grid, bias, memory))
+            x = layer(x, own, ToSources(grid, bias, memory))
         return self.decoder_norm(x[: layout.size]).to(x.dtype)
 
     def _streams(self, content: Tensor, slots: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, distributed
 
 T = TypeVar("T")
-PATIENCE = timedelta(minutes=30)  # the others wait this long while rank 0 saves, or one compiles
+PATIENCE = timedelta(minutes=30)  # the others wait this long while rank 0 saves
 
 
 @dataclass(frozen=True)

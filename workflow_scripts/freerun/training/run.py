@@ -11,7 +11,7 @@ from freerun.corpus.arrays import EncodedPairs
 from freerun.corpus.subwords import Subwords
 from freerun.errors import UserError
 from freerun.files import read_json, write_json
-from freerun.models.hardware import can_compile, start_device
+from freerun.models.hardware import start_device
 from freerun.models.storage import load_model, save_model, settings_for
 from freerun.strategies.registry import load_method
 from freerun.strategies.strategy import Run
@@ -28,7 +28,6 @@ from freerun.training.validation import Selection, Validation
 
 RECORD_FORMAT = 1
 LOG_EVERY = 50
-COMPILE_FROM_STEPS = 10_000  # a shorter run ends before compiling has paid
 
 
 def train(task: TrainingTask) -> None:
@@ -84,8 +83,6 @@ class Training:
         }
         self.checkpoints = Checkpoints(task.work / "checkpoints", parts)
         self.done = self.checkpoints.resume()  # preparation included
-        if can_compile(device) and self.budget.steps - self.done >= COMPILE_FROM_STEPS:
-            self.model.compile_layers()
 
     def loop(self, stop: Event) -> bool:
         """Train until the budget is spent, which returns true, or until a stop is requested."""
