@@ -7,11 +7,11 @@ import torch
 
 from freerun.corpus.subwords import EOS, Subwords
 from freerun.search import translate as translating
-from freerun.search.beam import beam_search, length_divisor
+from freerun.search.beam import Hypothesis, beam_search, length_divisor
 from freerun.search.choosing import most_likely, sampled, top_k
 from freerun.search.generate import generate
 from freerun.search.options import DecodeOptions
-from freerun.search.translate import translate
+from freerun.search.translate import as_text, translate
 from toys import ARCHITECTURES, number_pairs, random_sequences, sequences, toy_model
 
 every_model = pytest.mark.parametrize("kind", ARCHITECTURES)
@@ -145,12 +145,19 @@ def test_blank_lines_stay_blank_and_others_get_a_token(subwords):
     assert translate(model, subwords, [], FP32) == []
 
 
-def test_long_sources_are_cut_and_counted(subwords, capsys):
+def test_long_sources_are_cut_and_counted(subwords, caplog):
     model = ending_model("pre-norm", subwords.target.size)
     lines = [" ".join(["one"] * words) for words in (8, 9, 10, 100)]
     outputs = translate(model, subwords, lines, FP32.model_copy(update={"max_source_length": 10}))
     assert outputs[1] == outputs[2] == outputs[3]
-    assert "2 sources were cut" in capsys.readouterr().out
+    assert all(outputs) and "10 tokens: 2 of 4 lines read" in caplog.text
+
+
+def test_candidates_are_distinct_lines_in_nfc(subwords):
+    spellings = ["i\u0323 a", "\u1ecb a", "a\n\tb\u2028c"]
+    rows = subwords.target.encode(spellings)
+    hypotheses = [Hypothesis(-rank, [*row, EOS]) for rank, row in enumerate(rows)]
+    assert as_text(hypotheses, subwords.target) == [("\u1ecb a", 0), ("a b c", -2)]
 
 
 def test_a_batch_that_does_not_fit_is_searched_in_parts(subwords):

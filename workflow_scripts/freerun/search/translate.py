@@ -1,50 +1,93 @@
 """From lines of text to lines of text."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from freerun.corpus.pairs import tidy
-from freerun.corpus.subwords import Subwords
+from freerun.corpus.subwords import Subwords, Tokeniser
 from freerun.errors import UserError
 from freerun.files import read_lines, write_lines
+from freerun.models.folder import open_folder
 from freerun.models.hardware import computing_in, product_dtype, start_device
 from freerun.models.model import Model
 from freerun.models.sequences import Integers, Sequences
-from freerun.models.storage import load_model
-from freerun.search.beam import beam_search
+from freerun.search.beam import Hypothesis, beam_search
 from freerun.search.options import DecodeOptions
 from freerun.search.stepper import rung
 
 BATCH_ROWS = {"cpu": 512, "cuda": 8192}
 TOKENS_A_ROW = 32  # batches of longer sources have fewer rows
 
+log = logging.getLogger(__name__)
+
+
+class Candidate(NamedTuple):
+    text: str
+    score: float  # the log-probability over the length penalty
+
+
+NBest = list[Candidate]
+"""A line's distinct translations, best first. A blank line has none."""
+
 
 def translate_file(model: Path, source: Path, output: Path, options: DecodeOptions) -> None:
-    network = load_model(model, start_device())
-    write_lines(output, translate(network, Subwords(model), read_lines(source), options))
+    network, subwords = open_folder(model, start_device())
+    write_lines(output, translate(network, subwords, read_lines(source), options))
 
 
 def translate(
     model: Model, subwords: Subwords, lines: list[str], options: DecodeOptions
 ) -> list[str]:
     """One output for each line, in order. A blank line gives an empty one."""
-    sources = subwords.source.encode([tidy(line) for line in lines])
-    room = options.max_source_length - 1
-    if too_long := sum(len(tokens) > room for tokens in sources):
-        print(f"{too_long} sources were cut to max_source_length = {room + 1} tokens.")
-    sources = [[*tokens[:room], model.eos] for tokens in sources]
+    (found,) = translate_blocks(model, subwords, [lines], options)
+    return [candidates[0].text if candidates else "" for candidates in found]
+
+
+def translate_blocks(
+    model: Model, subwords: Subwords, blocks: Iterable[list[str]], options: DecodeOptions
+) -> Iterator[list[NBest]]:
+    """Answer each block of lines before asking for the next."""
+    room = options.max_source_length - 1  # EOS takes the last place
+    read = cut = 0
+    for lines in blocks:
+        sources = subwords.source.encode([tidy(line) for line in lines])
+        too_long = [number for number, row in enumerate(sources, read + 1) if len(row) > room]
+        read, cut = read + len(lines), cut + len(too_long)
+        if too_long:
+            log.warning(
+                f"Cut to max_source_length = {options.max_source_length} tokens: "
+                f"{cut} of {read} lines read, most recently line {too_long[-1]}."
+            )
+        found = search(model, [[*row[:room], model.eos] for row in sources], options)
+        yield [as_text(hypotheses, subwords.target) for hypotheses in found]
+
+
+def as_text(hypotheses: list[Hypothesis], tokeniser: Tokeniser) -> NBest:
+    """Different subwords can spell the same text, which keeps its best score."""
+    texts = tokeniser.decode([tokens[:-1] for _, tokens in hypotheses])
+    scores: dict[str, float] = {}
+    for text, hypothesis in zip(texts, hypotheses, strict=True):
+        scores.setdefault(tidy(text), hypothesis.score)
+    return [Candidate(text, score) for text, score in scores.items()]
+
+
+def search(
+    model: Model, sources: list[list[int]], options: DecodeOptions
+) -> list[list[Hypothesis]]:
     lengths = np.array([len(tokens) for tokens in sources], dtype=np.int64)
-    outputs: list[list[int]] = [[] for _ in lines]
+    found: list[list[Hypothesis]] = [[] for _ in sources]
     dtype = product_dtype(model.device, options.precision)
     with torch.no_grad(), model.without_dropout(), computing_in(model.device, dtype):
         for batch in batches(lengths, BATCH_ROWS[model.device.type] // options.beam):
-            best = search_fitting(model, [sources[index] for index in batch], options)
-            for index, tokens in zip(batch, best, strict=True):
-                outputs[index] = tokens
-    return subwords.target.decode(outputs)
+            beams = search_fitting(model, [sources[index] for index in batch], options)
+            for index, hypotheses in zip(batch, beams, strict=True):
+                found[index] = hypotheses
+    return found
 
 
 def batches(lengths: Integers, most: int) -> Iterator[Integers]:
@@ -58,13 +101,12 @@ def batches(lengths: Integers, most: int) -> Iterator[Integers]:
 
 def search_fitting(
     model: Model, sources: list[list[int]], options: DecodeOptions
-) -> list[list[int]]:
-    """The best output of each source without its EOS, in halves if the GPU cannot hold them."""
+) -> list[list[Hypothesis]]:
+    """Search one batch of sources, in halves if the GPU cannot hold them."""
     try:
         batch = Sequences.from_lists(sources, model.device)
         limits = (options.max_length_ratio * batch.lengths).astype(np.int64)
-        found = beam_search(model, model.encode(batch), options, limits + options.max_length_extra)
-        return [hypotheses[0].tokens[:-1] if hypotheses else [] for hypotheses in found]
+        return beam_search(model, model.encode(batch), options, limits + options.max_length_extra)
     except torch.OutOfMemoryError:
         if len(sources) == 1:
             raise UserError(
