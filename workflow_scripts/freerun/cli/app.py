@@ -6,9 +6,11 @@ import typer
 
 import freerun
 from freerun.cli.compare import compare
+from freerun.cli.export import export
 from freerun.cli.job import job
 from freerun.cli.strategies import strategies
 from freerun.cli.study import clean, plan, status
+from freerun.cli.translate import translate
 from freerun.cli.workflow import init, run
 
 app = typer.Typer(
@@ -22,7 +24,7 @@ app = typer.Typer(
 
 app.command()(init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-for command in (plan, status, clean, strategies, compare, job):
+for command in (plan, status, clean, strategies, compare, translate, export, job):
     app.command()(command)
 
 
