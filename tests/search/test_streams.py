@@ -45,6 +45,10 @@ def test_a_large_file_is_read_a_block_at_a_time():
     assert len(next(arriving_lines(stream))) * 1000 == stream.tell() == BLOCK_BYTES
 
 
+def test_very_short_lines_do_not_swell_a_block():
+    assert list(map(len, arriving_lines(io.BytesIO(b"\n" * 25_000)))) == [10_000, 10_000, 5_000]
+
+
 def test_a_line_may_reach_the_limit_but_not_pass_it():
     lines = lines_in(io.BytesIO(b"x" * MAX_LINE_BYTES + b"\n" + b"x" * MAX_LINE_BYTES + b"x\n"))
     assert len(next(lines)) == MAX_LINE_BYTES

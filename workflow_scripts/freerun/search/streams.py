@@ -7,7 +7,8 @@ from freerun.errors import UserError
 from freerun.search.translate import NBest
 
 MAX_LINE_BYTES = 1_000_000
-BLOCK_BYTES = 1_000_000  # holds a usual test set whole, so that it is batched as in a study
+# A block holds a usual test set whole, so that it is batched as in a study.
+BLOCK_BYTES, BLOCK_LINES = 1_000_000, 10_000
 
 
 def arriving_lines(stream: BufferedIOBase) -> Iterator[list[str]]:
@@ -30,7 +31,8 @@ def blocks_of_lines(stream: BufferedIOBase) -> Iterator[list[bytes]]:
     begun = b""
     while len(begun) <= MAX_LINE_BYTES and (block := stream.read1(BLOCK_BYTES)):
         *lines, begun = (begun + block).split(b"\n")
-        yield lines
+        for start in range(0, len(lines), BLOCK_LINES):
+            yield lines[start : start + BLOCK_LINES]
     if begun:
         yield [begun]
 
