@@ -7,7 +7,6 @@ import json
 from pathlib import Path
 
 import pytest
-from toys import ARCHITECTURES, log_of, number_pairs, toy_task
 
 from freerun.corpus.arrays import EncodedPairs
 from freerun.corpus.cleaning import clean
@@ -25,6 +24,7 @@ from freerun.study.revisions import REVISIONS
 from freerun.training.budget import budget_for
 from freerun.training.options import TrainingOptions
 from freerun.training.run import train
+from toys import ARCHITECTURES, log_of, number_pairs, toy_task
 
 STORED = Path(__file__).with_name("revisions.json")
 

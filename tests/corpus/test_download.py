@@ -3,65 +3,19 @@ import io
 import os
 import subprocess
 import sys
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from zipfile import ZipFile
 
 import pytest
 
+from corpus.samples import PAGE, TEXT
 from freerun.corpus import download
 from freerun.corpus.catalogue import Download
-from freerun.corpus.download import fetch
+from freerun.corpus.download import fetch, fetch_url
 from freerun.errors import UserError
-
-TEXT = b"a line of the corpus\n" * 10_000
-PAGE = b"<html>Quota exceeded</html>"
 
 
 def digest(content):
     return hashlib.sha256(content).hexdigest()
-
-
-class Handler(BaseHTTPRequestHandler):
-    """Serves `server.files`, after committing each of `server.faults` in turn."""
-
-    def do_GET(self):
-        self.server.requests.append(self.path)
-        fault = self.server.faults.pop(0) if self.server.faults else None
-        if fault == "missing" or self.path not in self.server.files:
-            self.send_error(404)
-            return
-        if fault == "slow":
-            time.sleep(0.5)
-        body = PAGE if fault == "page" else self.server.files[self.path]
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if fault == "half" else body)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("FREERUN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.delenv("FREERUN_MIRROR", raising=False)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(download, "RETRY_SECONDS", (0, 0))
-    return tmp_path / "cache"
-
-
-@pytest.fixture
-def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.faults, server.requests = {"/train.en": TEXT}, [], []
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -181,3 +135,21 @@ def test_a_missing_wheel_names_the_command(package_index, monkeypatch):
     item = Download(file="texts.whl", sha256="0" * 64, requirement="texts==1.0")
     with pytest.raises(UserError, match=r"`pip download .* texts==1\.0`.*pip did not deliver"):
         fetch(item)
+
+
+@pytest.mark.parametrize("pin", ["", f"#sha256={digest(TEXT)}"])
+def test_a_users_url_is_retried_cached_and_never_repeated(server, capsys, caplog, pin):
+    server.files["/secret/a.tsv?token=secret"] = TEXT
+    url = server.url.replace("//", "//me:secret@") + "/secret/a.tsv?token=secret" + pin
+    server.faults = ["half", "page", "missing"]
+    with pytest.raises(UserError, match=r"(?s)a\.tsv.*HTTP 404.*save it as") as raised:
+        fetch_url(url)
+    path = fetch_url(url)
+    assert (path.name, path.read_bytes(), fetch_url(url)) == ("a.tsv", TEXT, path)
+    assert len(server.requests) == 4
+    assert "secret" not in f"{raised.value} {path} {capsys.readouterr()} {caplog.text}"
+
+
+def test_a_url_is_held_to_its_checksum(server):
+    with pytest.raises(UserError, match="checksum is wrong"):
+        fetch_url(f"{server.url}/train.en#sha256={'0' * 64}")

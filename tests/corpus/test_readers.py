@@ -2,14 +2,14 @@ import gzip
 
 import pytest
 
-from freerun.corpus import readers
-from freerun.corpus.readers import check_aligned, read_aligned
+from freerun.corpus import opening
+from freerun.corpus.readers import read_aligned
 from freerun.errors import UserError
 
 
 @pytest.fixture(autouse=True, params=[3, 1_000_000], ids=["small blocks", "one block"])
 def block_size(request, monkeypatch):
-    monkeypatch.setattr(readers, "BLOCK_BYTES", request.param)
+    monkeypatch.setattr(opening, "BLOCK_BYTES", request.param)
 
 
 @pytest.fixture
@@ -48,12 +48,11 @@ def test_gzipped_files_are_read(files):
     assert list(read_aligned(*paths)) == [("a", "x"), ("b", "y")]
 
 
-@pytest.mark.parametrize("read", [read_aligned, check_aligned])
 @pytest.mark.parametrize(
     ("source", "target", "message"),
     [
-        ("a\n" * 100, "x\n" * 99, r"text\.en ends at line 100 and .*text\.de at line 99"),
-        ("a\n", "x\n\n", r"text\.en ends at line 1 and .*text\.de at line 2"),
+        ("a\n" * 100, "x\n" * 99, r"text\.en ends at line 100 and .*text\.de ends at line 99"),
+        ("a\n", "x\n\n", r"text\.en ends at line 1 and .*text\.de ends at line 2"),
         ("a\n" * 4, "w\nx\ny\nfür\n".encode("latin-1"), r"text\.de, line 4: byte 0xFC .* UTF-8"),
         ("a\n".encode("utf-16"), "x\n", r"text\.en, line 1: .* UTF-8"),
         ("", "x\n", r"text\.en is empty"),
@@ -61,20 +60,20 @@ def test_gzipped_files_are_read(files):
         ("a\rb\r", "x\ry\r", r"text\.en ends its lines with CR alone"),
     ],
 )
-def test_faults_name_their_file_and_line(files, read, source, target, message):
+def test_faults_name_their_file_and_line(files, source, target, message):
     with pytest.raises(UserError, match=message):
-        read(*files(source, target))
+        read_aligned(*files(source, target)).check()
 
 
 @pytest.mark.parametrize("broken", [b"<html>", gzip.compress(b"a\n")[:-6]])
 def test_a_broken_gzip_file_is_named(files, broken):
-    with pytest.raises(UserError, match=r"text\.en\.gz is not a complete gzip file"):
-        check_aligned(*files(broken, gzip.compress(b"x\n"), ".gz"))
+    with pytest.raises(UserError, match=r"text\.en\.gz is damaged"):
+        read_aligned(*files(broken, gzip.compress(b"x\n"), ".gz")).check()
 
 
 def test_a_missing_file_or_a_folder_is_named(files, tmp_path):
     source, _ = files("a\n", "x\n")
     with pytest.raises(UserError, match=r"typo\.de: No such file"):
-        check_aligned(source, tmp_path / "typo.de")
+        read_aligned(source, tmp_path / "typo.de").check()
     with pytest.raises(UserError, match="Is a directory"):
-        check_aligned(source, tmp_path)
+        read_aligned(source, tmp_path).check()

@@ -10,9 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sacrebleu import BLEU, CHRF
 
+from corpus.samples import REAL_DATA
 from freerun.errors import UserError
 from freerun.files import read_json, write_json, write_lines
-from freerun.metrics.scores import SCORERS, corpus_bleu, is_tokenized, score_files
+from freerun.metrics.scores import (
+    SCORERS,
+    corpus_bleu,
+    in_nfc,
+    is_tokenized,
+    read_segments,
+    score_files,
+)
 from freerun.metrics.stored import load_scores
 
 # A byte order mark, CRLF, separators that end no line, a blank line, and no final line break.
@@ -39,7 +47,7 @@ def test_scores_equal_the_sacrebleu_command(tmp_path, language, flags, reference
     printed = subprocess.check_output([*command, "-m", "bleu", "chrf", "-w", "10", "-f", "json"])
     for ours, theirs in zip(load_scores(tmp_path).values(), json.loads(printed), strict=True):
         assert ours.value == pytest.approx(theirs["score"], abs=1e-9)
-        assert ours.signature == theirs["signature"]
+        assert ours.signature == theirs["signature"] + "|norm:nfc"
 
 
 pieces = st.sampled_from([*"ab12.,-&' \t\xa0我😀", " a", " b", " a b", "&quot;", "<skipped>"])
@@ -110,3 +118,18 @@ def test_stored_scores_of_another_format_are_refused(tmp_path):
     )
     with pytest.raises(UserError, match="format 9"):
         load_scores(tmp_path)
+
+
+def test_accents_match_however_they_are_encoded():
+    assert corpus_bleu(["a b c \u1ecb"], [["a b c i\u0323"]], "ig") == pytest.approx(100)
+
+
+@pytest.mark.skipif(not (REAL_DATA / "mafand").exists(), reason="needs a copy of MAFAND")
+@pytest.mark.parametrize(("language", "raw"), [("bbj", [46.9, 71.8]), ("ewe", [93.6, 97.2])])
+def test_a_perfect_output_in_nfc_scores_100_and_keeps_its_raw_score(tmp_path, language, raw):
+    reference = REAL_DATA / f"mafand/data/text_files/fr-{language}/test.{language}"
+    write_lines(tmp_path / "output", in_nfc(read_segments(reference)))
+    score_files(tmp_path / "output", [reference], language, tmp_path)
+    scores = load_scores(tmp_path).values()
+    assert [score.value for score in scores] == pytest.approx([100, 100])
+    assert [round(score.raw, 1) for score in scores] == raw

@@ -39,7 +39,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(
         ("  e: {corpus: multi30k-en-ed}", "corpus: unknown corpus. Did you mean multi30k-en-de?"),
         ("  e: {corpus: multi30k-en-de, source: en}", "catalogue takes no source."),
         ("  e: {source: en, target: de}", "datasets.e: name a corpus, or give your own files with"),
-        ("  e: {train: pairs.tsv}", "datasets.e.train: give a source file and a target file"),
+        ("  e: {train: [a.en, a.de, b.en, b.de]}", "datasets.e.train: write several parts as"),
+        ("  e: {extra_tests: {Test: a.tsv}}", "datasets.e.extra_tests: the name Test is taken"),
         ("  e: {decode: {baem: 1}}", "datasets.e.decode.baem: unknown key. Did you mean beam?"),
         ("  D: {corpus: multi30k-en-de}", "datasets: D is given twice"),
         (

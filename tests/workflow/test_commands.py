@@ -99,7 +99,7 @@ def test_a_corpus_of_the_catalogue_is_downloaded(tmp_path, server):
         "downloads": [
             {"file": f, "sha256": s, "url": f"{server}/{f}"} for f, s in checksums.items()
         ],
-        "layout": {"format": "aligned", "splits": splits},
+        "layout": {"format": "files", "splits": splits},
     }
     catalogue = tmp_path / "workflow_scripts" / "freerun" / "corpus" / "catalogue.yaml"
     append(catalogue, f"  served: {yaml.safe_dump(entry, default_flow_style=True, width=10**6)}")

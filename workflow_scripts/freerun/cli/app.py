@@ -7,6 +7,7 @@ import typer
 import freerun
 from freerun.cli.compare import compare
 from freerun.cli.export import export
+from freerun.cli.inspect import inspect
 from freerun.cli.job import job
 from freerun.cli.strategies import strategies
 from freerun.cli.study import clean, plan, status
@@ -24,7 +25,7 @@ app = typer.Typer(
 
 app.command()(init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-for command in (plan, status, clean, strategies, compare, translate, export, job):
+for command in (plan, status, clean, strategies, inspect, compare, translate, export, job):
     app.command()(command)
 
 

@@ -1,11 +1,13 @@
 """The corpora that a study can name. The entries are in `catalogue.yaml`."""
 
+from functools import cache
 from importlib import resources
 from typing import Literal, Self
 
 import yaml
 from pydantic import Field, model_validator
 
+from freerun.corpus.parts import Parts
 from freerun.options import Options
 
 
@@ -14,7 +16,9 @@ class Download(Options):
 
     file: str = Field(pattern=r"^\w[\w.+-]*$")
     """Its name in the cache and in a mirror."""
-    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$")
+    sha1: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
+    """For a file whose SHA-256 nobody has published."""
     url: str | None = None
     requirement: str | None = None
     """A wheel for `pip download`. It is read as data and never installed."""
@@ -25,15 +29,24 @@ class Download(Options):
     def _has_one_origin(self) -> Self:
         if (self.url is None) == (self.requirement is None):
             raise ValueError("give either url or requirement")
+        if (self.sha256 is None) == (self.sha1 is None):
+            raise ValueError("give either sha256 or sha1")
         return self
 
+    @property
+    def algorithm(self) -> str:
+        return "sha256" if self.sha256 else "sha1"
 
-class AlignedLayout(Options):
-    """Two text files a split, with one segment a line."""
+    @property
+    def checksum(self) -> str:
+        return str(self.sha256 or self.sha1)
 
-    format: Literal["aligned"]
-    splits: dict[str, tuple[str, str]]
-    """For each split, the names of its source file and its target file."""
+
+class FilesLayout(Options):
+    """Each split's parts, written as in a study."""
+
+    format: Literal["files"]
+    splits: dict[str, Parts]
 
 
 class HomeAssistantLayout(Options):
@@ -54,10 +67,12 @@ class Corpus(Options):
 
     source: str
     target: str
+    vocabulary: Literal["joint", "separate"] = "joint"
     downloads: tuple[Download, ...]
-    layout: AlignedLayout | HomeAssistantLayout = Field(discriminator="format")
+    layout: FilesLayout | HomeAssistantLayout = Field(discriminator="format")
 
 
+@cache
 def catalogue() -> dict[str, Corpus]:
     entries = yaml.safe_load(resources.files(__package__).joinpath("catalogue.yaml").read_bytes())
     return {name: Corpus.model_validate(entry) for name, entry in entries["corpora"].items()}

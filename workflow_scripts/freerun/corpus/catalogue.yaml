@@ -42,6 +42,106 @@ downloads:
     file: test_2016_flickr.fr.gz
     sha256: 6d326e188d259fb1d04ac19eae3af956559b3a0b93d7635e56c90987c40c8b90
     url: https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw/test_2016_flickr.fr.gz
+  - &europarl
+    file: training-parallel-europarl-v7.tgz
+    sha256: 0224c7c710c8a063dfd893b0cc0830202d61f4c75c17eb8e31836103d27d96e7
+    url: http://www.statmt.org/wmt13/training-parallel-europarl-v7.tgz
+  - &commoncrawl
+    file: training-parallel-commoncrawl.tgz
+    sha256: c7a74e2ea01ac6c920123108627e35278d4ccb5701e15428ffa34de86fa3a9e5
+    url: http://www.statmt.org/wmt13/training-parallel-commoncrawl.tgz
+  - &news-commentary-9
+    file: training-parallel-nc-v9.tgz
+    sha256: cb8953f292298e6877ae433c98912b927cb0766b303f4540512ddd286c748485
+    url: http://www.statmt.org/wmt14/training-parallel-nc-v9.tgz
+  - &un-2000
+    file: training-parallel-un.tgz
+    sha256: 29141b5c1eba149a94f7a59d3b1a834b2e47fe0f8758d68dcd77a3d3f497ee47
+    url: http://www.statmt.org/wmt13/training-parallel-un.tgz
+  - &giga
+    file: training-giga-fren.tar
+    sha256: 3ff8319f6919393520559bfbc7ad6a747ec81b3abc7be9993b338d4b017b4d9a
+    url: http://www.statmt.org/wmt10/training-giga-fren.tar
+  - &wmt-dev
+    file: dev.tgz
+    sha256: 7a7deccf82ebb05ba508dba5eb21356492224e8f630ec4f992132b029b4b25e7
+    url: http://data.statmt.org/wmt19/translation-task/dev.tgz
+  - &wmt19-test
+    file: test.tgz
+    sha1: ce02a36fb2cd41abfa19d36eb8c8d50241ed3346
+    url: https://data.statmt.org/wmt19/translation-task/test.tgz
+  - &news-commentary-14
+    file: news-commentary-v14.en-zh.tsv.gz
+    sha256: fc9cc3f28ad62872d8eece1dffb1148f972baf6621bc87ba049a3ae0aab4025b
+    url: http://data.statmt.org/news-commentary/v14/training/news-commentary-v14.en-zh.tsv.gz
+  - &wikititles
+    file: wikititles-v1.zh-en.tsv.gz
+    sha256: 78a8d371c0c1de14786bcbaaa08049d7f77ed58ecef3bc95a305ad17944f1fcb
+    url: http://data.statmt.org/wikititles/v1/wikititles-v1.zh-en.tsv.gz
+  - &un-1
+    file: UNv1.0.en-zh.tar.gz
+    sha256: 6f9c6401d5f0a49b20661324570d99fb86822d82f974748a361e19b9b886dd49
+    url: https://storage.googleapis.com/tfds-data/downloads/uncorpus/UNv1.0.en-zh.tar.gz
+  - &casia2015
+    file: casia2015.zip
+    sha256: c939f1528f96c419e9bbffb9caad869616a969e7704ffac896e245a02aff59a9
+    url: https://huggingface.co/datasets/wmt/wmt18/resolve/main/cwmt-wmt/casia2015.zip
+  - &casict2011
+    file: casict2011.zip
+    sha256: 606adc0ccc5d8fc7c47f8589991286616342a1a379a571ce3038918731ae0182
+    url: https://huggingface.co/datasets/wmt/wmt18/resolve/main/cwmt-wmt/casict2011.zip
+  - &casict2015
+    file: casict2015.zip
+    sha256: eef8e25b297c1aff12ab24719247d3588e756d7a4e2c30d4d34fcb4d05ab1050
+    url: https://huggingface.co/datasets/wmt/wmt18/resolve/main/cwmt-wmt/casict2015.zip
+  - &datum2015
+    file: datum2015.zip
+    sha256: 654afce6731485c40ce856514ab80cd2bfd836126bcaf48cdb911ebc32b021a4
+    url: https://huggingface.co/datasets/wmt/wmt18/resolve/main/cwmt-wmt/datum2015.zip
+  - &datum2017
+    file: datum2017.zip
+    sha256: 737455c139596f4abf3b1da73bc38932b3ef9534549328eff47d867e29950ed2
+    url: https://huggingface.co/datasets/wmt/wmt18/resolve/main/cwmt-wmt/datum2017.zip
+  - &neu2017
+    file: neu2017.zip
+    sha256: 5c5ea9ac5cbc43c974bd53796a3a29829800865b6398b52cda0a3854cb0d2e03
+    url: https://huggingface.co/datasets/wmt/wmt18/resolve/main/cwmt-wmt/neu2017.zip
+  - &mafand-en-ibo-train
+    file: train.json
+    sha256: cdf15fc769975b856da9a36fc42b05504d76c8466765b7e22ab2f94c28f2878f
+    url: https://raw.githubusercontent.com/masakhane-io/lafand-mt/d441f8b063d63e95eafb72e84317359e27abf95e/data/json_files/en-ibo/train.json
+  - &mafand-en-ibo-dev
+    file: dev.json
+    sha256: 829cf64df11b34431fdb1090a256afa92ff64987c463cc1ef36473576032af03
+    url: https://raw.githubusercontent.com/masakhane-io/lafand-mt/d441f8b063d63e95eafb72e84317359e27abf95e/data/json_files/en-ibo/dev.json
+  - &mafand-en-ibo-test
+    file: test.json
+    sha256: ea2fb956d138bf9f5ff36bdd7c737a50efe53c905d72a66458b950ebaeafb994
+    url: https://raw.githubusercontent.com/masakhane-io/lafand-mt/d441f8b063d63e95eafb72e84317359e27abf95e/data/json_files/en-ibo/test.json
+  - &mafand-fr-bbj-train
+    file: train.json
+    sha256: 5f5d52a1fb9595fb28e806e4d540a2445dae7ad4b8ae39573caaaf9eb146ecc8
+    url: https://raw.githubusercontent.com/masakhane-io/lafand-mt/d441f8b063d63e95eafb72e84317359e27abf95e/data/json_files/fr-bbj/train.json
+  - &mafand-fr-bbj-dev
+    file: dev.json
+    sha256: 7ad65f0b71d5ccdc2a457790075930ab57b85c55e6ad0f70b83aaeb9de67a98b
+    url: https://raw.githubusercontent.com/masakhane-io/lafand-mt/d441f8b063d63e95eafb72e84317359e27abf95e/data/json_files/fr-bbj/dev.json
+  - &mafand-fr-bbj-test
+    file: test.json
+    sha256: db43fb00c0a3a963c25972872ff3a702bb7066e31d2eb8f4145ca311568575c5
+    url: https://raw.githubusercontent.com/masakhane-io/lafand-mt/d441f8b063d63e95eafb72e84317359e27abf95e/data/json_files/fr-bbj/test.json
+  - &mafand-fr-ewe-train
+    file: train.json
+    sha256: 673ec1fc4a0d42e622f14170736a6b81274665e4e5a5e163d055381a142460da
+    url: https://raw.githubusercontent.com/masakhane-io/lafand-mt/d441f8b063d63e95eafb72e84317359e27abf95e/data/json_files/fr-ewe/train.json
+  - &mafand-fr-ewe-dev
+    file: dev.json
+    sha256: 8d76a2596a93d803cdc60d5dfe94c0d2cf4a590979536060bcbcfaa89a6cd239
+    url: https://raw.githubusercontent.com/masakhane-io/lafand-mt/d441f8b063d63e95eafb72e84317359e27abf95e/data/json_files/fr-ewe/dev.json
+  - &mafand-fr-ewe-test
+    file: test.json
+    sha256: 4255cd9801f84549f0d09b89e8fd6639832f18dfb65a3242c756179762fc0dc3
+    url: https://raw.githubusercontent.com/masakhane-io/lafand-mt/d441f8b063d63e95eafb72e84317359e27abf95e/data/json_files/fr-ewe/test.json
 
 corpora:
   homeassistant-en-de:
@@ -73,7 +173,7 @@ corpora:
       - *multi30k-test-en
       - *multi30k-test-de
     layout:
-      format: aligned
+      format: files
       splits:
         train: [train.en.gz, train.de.gz]
         valid: [val.en.gz, val.de.gz]
@@ -90,8 +190,119 @@ corpora:
       - *multi30k-test-en
       - *multi30k-test-fr
     layout:
-      format: aligned
+      format: files
       splits:
         train: [train.en.gz, train.fr.gz]
         valid: [val.en.gz, val.fr.gz]
         test: [test_2016_flickr.en.gz, test_2016_flickr.fr.gz]
+
+  mafand-en-ibo:
+    source: en
+    target: ibo
+    downloads: [*mafand-en-ibo-train, *mafand-en-ibo-dev, *mafand-en-ibo-test]
+    layout: &mafand {format: files, splits: {train: train.json, valid: dev.json, test: test.json}}
+
+  mafand-fr-bbj:
+    source: fr
+    target: bbj
+    downloads: [*mafand-fr-bbj-train, *mafand-fr-bbj-dev, *mafand-fr-bbj-test]
+    layout: *mafand
+
+  mafand-fr-ewe:
+    source: fr
+    target: ewe
+    downloads: [*mafand-fr-ewe-train, *mafand-fr-ewe-dev, *mafand-fr-ewe-test]
+    layout: *mafand
+
+  wmt14-en-de:
+    source: en
+    target: de
+    downloads: [*europarl, *commoncrawl, *news-commentary-9, *wmt-dev]
+    layout:
+      format: files
+      splits:
+        train:
+          - - training-parallel-europarl-v7.tgz::training/europarl-v7.de-en.en
+            - training-parallel-europarl-v7.tgz::training/europarl-v7.de-en.de
+          - - training-parallel-commoncrawl.tgz::commoncrawl.de-en.en
+            - training-parallel-commoncrawl.tgz::commoncrawl.de-en.de
+          - - training-parallel-nc-v9.tgz::training/news-commentary-v9.de-en.en
+            - training-parallel-nc-v9.tgz::training/news-commentary-v9.de-en.de
+        valid:
+          - dev.tgz::dev/newstest2013.en
+          - dev.tgz::dev/newstest2013.de
+        test:  # the full 3,003 segments, which serve both directions
+          - dev.tgz::dev/newstest2014-deen-ref.en.sgm
+          - dev.tgz::dev/newstest2014-deen-src.de.sgm
+
+  wmt14-en-fr:
+    source: en
+    target: fr
+    downloads: [*europarl, *commoncrawl, *news-commentary-9, *un-2000, *giga, *wmt-dev]
+    layout:
+      format: files
+      splits:
+        train:
+          - - training-parallel-europarl-v7.tgz::training/europarl-v7.fr-en.en
+            - training-parallel-europarl-v7.tgz::training/europarl-v7.fr-en.fr
+          - - training-parallel-commoncrawl.tgz::commoncrawl.fr-en.en
+            - training-parallel-commoncrawl.tgz::commoncrawl.fr-en.fr
+          - - training-parallel-nc-v9.tgz::training/news-commentary-v9.fr-en.en
+            - training-parallel-nc-v9.tgz::training/news-commentary-v9.fr-en.fr
+          - - training-parallel-un.tgz::un/undoc.2000.fr-en.en
+            - training-parallel-un.tgz::un/undoc.2000.fr-en.fr
+          - - training-giga-fren.tar::giga-fren.release2.fixed.en.gz
+            - training-giga-fren.tar::giga-fren.release2.fixed.fr.gz
+        valid:
+          - dev.tgz::dev/newstest2013.en
+          - dev.tgz::dev/newstest2013.fr
+        test:  # the full 3,003 segments, which serve both directions
+          - dev.tgz::dev/newstest2014-fren-ref.en.sgm
+          - dev.tgz::dev/newstest2014-fren-src.fr.sgm
+
+  wmt19-zh-en:
+    source: zh
+    target: en
+    vocabulary: separate
+    downloads:
+      - *news-commentary-14
+      - *wikititles
+      - *un-1
+      - *casia2015
+      - *casict2011
+      - *casict2015
+      - *datum2015
+      - *datum2017
+      - *neu2017
+      - *wmt-dev
+      - *wmt19-test
+    layout:
+      format: files
+      splits:
+        train:
+          - files: news-commentary-v14.en-zh.tsv.gz
+            columns: [2, 1]
+            <<: &plain {header: false, quoting: false, delimiter: "\t", skip_bad_rows: true}
+          - files: wikititles-v1.zh-en.tsv.gz
+            columns: [1, 2]
+            <<: *plain
+          - - UNv1.0.en-zh.tar.gz::en-zh/UNv1.0.en-zh.zh
+            - UNv1.0.en-zh.tar.gz::en-zh/UNv1.0.en-zh.en
+          - - casia2015.zip::casia2015/*_c[hn].txt
+            - casia2015.zip::casia2015/*_en.txt
+          - - casict2011.zip::casict2011/*_c[hn].txt
+            - casict2011.zip::casict2011/*_en.txt
+          - - casict2015.zip::casict2015/*_c[hn].txt
+            - casict2015.zip::casict2015/*_en.txt
+          - - datum2015.zip::datum2015/*_c[hn].txt
+            - datum2015.zip::datum2015/*_en.txt
+          - - datum2017.zip::datum2017/*_c[hn].txt
+            - datum2017.zip::datum2017/*_en.txt
+          - - neu2017.zip::neu2017/*_c[hn].txt
+            - neu2017.zip::neu2017/*_en.txt
+        valid:
+          - dev.tgz::dev/newstest2018-zhen-src.zh.sgm
+          - dev.tgz::dev/newstest2018-zhen-ref.en.sgm
+        test:
+          - test.tgz::sgm/newstest2019-zhen-src.zh.sgm
+          - test.tgz::sgm/newstest2019-zhen-ref.en.sgm

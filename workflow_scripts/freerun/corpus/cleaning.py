@@ -1,75 +1,107 @@
 """From pairs as read to the text files that every later stage uses."""
 
-import hashlib
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from freerun.corpus.pairs import Pair, Split, tidy
+from freerun.corpus.pairs import Pair, Split, bare, single_spaced, tidy
+from freerun.corpus.sieve import Limits, Sieve
+from freerun.corpus.splitting import draw
 from freerun.errors import UserError
-from freerun.files import atomically, write_json
+from freerun.files import atomically, read_lines, write_json, write_lines
 
-EMPTY, HELD_OUT, DUPLICATE = "empty_side", "source_in_another_split", "duplicate"
+SUMMARY = "summary.json"
+
+log = logging.getLogger(__name__)
 
 
-def clean(splits: dict[str, Split], output: Path) -> None:
-    """Write `{split}.src`, `{split}.ref` and `summary.json`. Only `train` loses pairs."""
-    held_out = {name: list(_tidied(split)) for name, split in splits.items() if name != "train"}
-    held_out_sources = {source for pairs in held_out.values() for source, _ in pairs}
-    dropped_lines: dict[str, list[int]] = {EMPTY: [], HELD_OUT: [], DUPLICATE: []}
-    usable = _usable(_tidied(splits["train"]), held_out_sources, dropped_lines)
-    counts = {
-        name: _write(pairs, output, name) for name, pairs in {"train": usable, **held_out}.items()
-    }
-    dropped = {reason: len(lines) for reason, lines in dropped_lines.items()}
+def clean(
+    splits: Mapping[str, Split],
+    output: Path,
+    limits: Limits | None = None,
+    split_off: Collection[str] = (),
+) -> None:
+    """Write `{split}.src`, `{split}.ref` and the summary. Only `train` loses pairs."""
+    limits = limits or Limits()
+    held_out = {name: list(split) for name, split in splits.items() if name != "train"}
+    sources = _sources(held_out)
+    drawn = draw(splits["train"], split_off, limits, set(map(bare, sources))) if split_off else {}
+    sieve = Sieve(limits, sources, set(map(bare, _sources(drawn))))
+    counts = {"train": _write_train(splits["train"], sieve, output)}
+    for name, pairs in (held_out | drawn).items():
+        counts[name] = _write_held_out(pairs, output, name)
+    log.info(f"Kept {counts['train']:,} of {sieve.read:,} training pairs. {_drops(sieve)}")
     write_json(
-        output / "summary.json",
-        {"pairs": counts, "dropped": dropped, "dropped_lines": dropped_lines},
+        output / SUMMARY,
+        {"pairs": counts, "dropped": sieve.dropped, "dropped_lines": sieve.dropped_lines},
     )
 
 
-def _tidied(split: Split) -> Iterator[Pair]:
-    return ((tidy(source), tidy(target)) for source, target in split)
+def add_test(name: str, split: Split, corpus: Path, output: Path) -> None:
+    """Write one more test set, and count its overlap with a cleaned folder."""
+    count = _write_held_out(list(split), output, name)
+    sources = read_lines(output / f"{name}.src")
+    distinct, overlap = set(sources) - {""}, {}
+    for other in ("train", "valid"):
+        with (corpus / f"{other}.src").open(encoding="utf-8", newline="\n") as lines:
+            shared = distinct.intersection(line[:-1] for line in lines)
+        overlap[other] = sum(source in shared for source in sources)
+    write_json(output / SUMMARY, {"pairs": {name: count}, "sources_also_in": overlap})
 
 
-def _usable(
-    pairs: Iterable[Pair], held_out_sources: set[str], dropped_lines: dict[str, list[int]]
-) -> Iterator[Pair]:
-    """Yield the pairs to train on, and note the others' line numbers under their reasons."""
-    seen: set[int] = set()
-    for line, (source, target) in enumerate(pairs, start=1):
-        if not (source and target):
-            dropped_lines[EMPTY].append(line)
-        elif source in held_out_sources:
-            dropped_lines[HELD_OUT].append(line)
-        elif (fingerprint := _fingerprint(source, target)) in seen:
-            dropped_lines[DUPLICATE].append(line)
-        else:
-            seen.add(fingerprint)
+def raw_references(folder: Path, split: str) -> list[Path]:
+    """The references as they were written, without NFC."""
+    files: list[Path] = []
+    while (file := _reference_file(folder, split, len(files), raw=True)).exists():
+        files.append(file)
+    return files
+
+
+def _reference_file(folder: Path, split: str, index: int, raw: bool) -> Path:
+    return folder / f"{split}.{'raw' if raw else 'ref'}{index + 1 if index else ''}"
+
+
+def _sources(splits: dict[str, list[Pair]]) -> set[str]:
+    return {tidy(pair[0]) for pairs in splits.values() for pair in pairs}
+
+
+def _drops(sieve: Sieve) -> str:
+    counts = [f"{reason} {count:,}" for reason, count in sieve.dropped.items() if count]
+    return f"Dropped: {', '.join(counts) or 'none'}."
+
+
+def _usable(train: Split, sieve: Sieve) -> Iterator[tuple[str, str]]:
+    for pair in train:
+        source, target = tidy(pair[0]), tidy(pair[1])
+        if sieve.keeps(source, target):
             yield source, target
-    if not seen:
-        raise UserError(
-            f"No training pair is left after cleaning: {len(dropped_lines[EMPTY])} have an empty "
-            f"side, and {len(dropped_lines[HELD_OUT])} have a source that is also in a "
-            "validation or test set. Give `train` text of its own."
-        )
 
 
-def _fingerprint(source: str, target: str) -> int:
-    # Far smaller than the text. Two of 40 million pairs collide in one corpus out of 20,000.
-    digest = hashlib.blake2b(f"{source}\n{target}".encode(), digest_size=8).digest()
-    return int.from_bytes(digest)
-
-
-def _write(pairs: Iterable[Pair], output: Path, split: str) -> int:
+def _write_train(train: Split, sieve: Sieve, output: Path) -> int:
     count = 0
     with (
-        atomically(output / f"{split}.src") as source_path,
-        atomically(output / f"{split}.ref") as target_path,
+        atomically(output / "train.src") as source_path,
+        atomically(output / "train.ref") as target_path,
         source_path.open("w", encoding="utf-8", newline="\n") as sources,
         target_path.open("w", encoding="utf-8", newline="\n") as targets,
     ):
-        for source, target in pairs:
+        for source, target in _usable(train, sieve):
             sources.write(f"{source}\n")
             targets.write(f"{target}\n")
             count += 1
+        if not count:
+            raise UserError(
+                f"No training pair is left after cleaning. {_drops(sieve)} Give `train` text of "
+                "its own, or raise `max_characters` or `max_ratio`."
+            )
     return count
+
+
+def _write_held_out(pairs: list[Pair], output: Path, name: str) -> int:
+    output.mkdir(parents=True, exist_ok=True)
+    sources, *references = zip(*pairs, strict=True) if pairs else ((), ())
+    write_lines(output / f"{name}.src", map(tidy, sources))
+    for index, texts in enumerate(references):
+        write_lines(_reference_file(output, name, index, raw=False), map(tidy, texts))
+        write_lines(_reference_file(output, name, index, raw=True), map(single_spaced, texts))
+    return len(pairs)

@@ -10,10 +10,9 @@ from typing import Any
 from zipfile import ZipFile
 
 from freerun.corpus.catalogue import HomeAssistantLayout
-from freerun.corpus.pairs import Pair, Split, tidy
+from freerun.corpus.pairs import Pair, Split, bare, tidy
 
 ENGLISH_FILE = re.compile(r"(homeassistant/components/[^/]+/translations)/en\.json")
-FINAL_PUNCTUATION = " .!?:;,…。！？：；，"
 
 
 def read_homeassistant(layout: HomeAssistantLayout, folder: Path) -> dict[str, Split]:
@@ -65,8 +64,7 @@ def _draw_splits(
     """
     variants: defaultdict[bytes, list[Pair]] = defaultdict(list)
     for pair in pairs:
-        bare_source = pair[0].casefold().rstrip(FINAL_PUNCTUATION)
-        variants[hashlib.sha256(bare_source.encode()).digest()].append(pair)
+        variants[hashlib.sha256(bare(pair[0]).encode()).digest()].append(pair)
 
     fewest, most = layout.held_out_words
     train: list[Pair] = []

@@ -1,91 +1,88 @@
 """Pairs from a user's files or from a corpus of the catalogue."""
 
-import gzip
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from importlib import import_module
 from pathlib import Path
 
-from freerun.corpus.catalogue import AlignedLayout, Corpus, HomeAssistantLayout
+from freerun.corpus.catalogue import Corpus, FilesLayout
+from freerun.corpus.columns import Wanted
+from freerun.corpus.formats import aligned
 from freerun.corpus.homeassistant import read_homeassistant
-from freerun.corpus.pairs import BYTE_ORDER_MARK, Pair, Split
+from freerun.corpus.opening import MAX_RECORD_BYTES, File, files_at
+from freerun.corpus.pairs import Pair, Split
+from freerun.corpus.parts import ONE_SIDED, Part, format_of
 from freerun.errors import UserError
 
-__all__ = ["Split", "check_aligned", "read_aligned", "read_corpus"]
-
-BLOCK_BYTES = 1_000_000
+# Imported on demand, since their libraries are slow to load. Text on its own is taken for TSV.
+READERS = {
+    **dict.fromkeys(["text", "tsv", "csv"], "delimited"),
+    **{"json": "records", "xlsx": "xlsx", "parquet": "parquet", "tmx": "tmx"},
+}
 
 
 @dataclass(frozen=True)
-class AlignedFiles:
-    source: Path
-    target: Path
+class Files:
+    """A split whose parts are on disk. Faults are raised as the pairs are read."""
+
+    parts: Sequence[Part]
+    languages: tuple[str, str]
+    folder: Path = Path()
 
     def __iter__(self) -> Iterator[Pair]:
-        sources = chain.from_iterable(_blocks_of_lines(self.source))
-        targets = chain.from_iterable(_blocks_of_lines(self.target))
-        return zip(sources, targets, strict=True)
+        sides = 0
+        for part in self.parts:
+            for files in self._groups(part):
+                count = 0
+                for count, pair in enumerate(self._read(files, part), start=1):
+                    if len(pair) != (sides := sides or len(pair)):
+                        raise UserError(
+                            f"{files[0]} has {len(pair) - 1} references, and the part before it "
+                            f"{sides - 1}. Give all parts of a split the same number."
+                        )
+                    if max(map(len, pair)) > MAX_RECORD_BYTES:
+                        files[0].check_size(count, max(map(len, pair)))
+                    yield pair
+                if not count:
+                    raise UserError(f"{files[0]} holds no pairs.")
+
+    def check(self) -> None:
+        """Raise now what reading would raise later."""
+        for _ in self:
+            pass
+
+    def _groups(self, part: Part) -> list[list[File]]:
+        """Patterns may match several members, which pair up in order of name."""
+        found = [files_at(address, self.folder) for address in part.files]
+        if len({len(files) for files in found}) > 1:
+            counts = (f"{name} {len(files)}" for name, files in zip(part.files, found, strict=True))
+            raise UserError(f"Each side must match as many files, not {' and '.join(counts)}.")
+        return [list(files) for files in zip(*found, strict=True)]
+
+    def _read(self, files: list[File], part: Part) -> Iterator[Pair]:
+        formats = [part.format or format_of(file.name) for file in files]
+        if len(files) > 1 and set(formats) <= set(ONE_SIDED):
+            return aligned.read(files, part)
+        if len(files) > 1 or formats == ["sgml"]:
+            raise UserError(
+                f"Cannot pair up {' and '.join(map(str, files))}. Give one file of pairs, or a "
+                "file of text or SGML for each side; `format` overrides a file's suffix."
+            )
+        reader = import_module(f"freerun.corpus.formats.{READERS[formats[0]]}")
+        part = part.model_copy(update={"format": formats[0]})
+        return reader.read(files[0], part, Wanted(self.languages, part.columns))
 
 
 def read_corpus(corpus: Corpus, folder: Path) -> dict[str, Split]:
     """The splits of a corpus whose downloads are in `folder`."""
-    match corpus.layout:
-        case AlignedLayout(splits=splits):
-            return {
-                name: read_aligned(folder / source, folder / target)
-                for name, (source, target) in splits.items()
-            }
-        case HomeAssistantLayout():
-            return read_homeassistant(corpus.layout, folder)
+    if isinstance(corpus.layout, FilesLayout):
+        languages = corpus.source, corpus.target
+        return {
+            name: Files(parts, languages, folder) for name, parts in corpus.layout.splits.items()
+        }
+    return read_homeassistant(corpus.layout, folder)
 
 
-def read_aligned(source: Path, target: Path) -> Split:
-    """Two UTF-8 files, plain or `.gz`, whose lines translate each other."""
-    check_aligned(source, target)
-    return AlignedFiles(source, target)
-
-
-def check_aligned(source: Path, target: Path) -> None:
-    """Raise a UserError unless both files are UTF-8 text with the same number of lines."""
-    sources, targets = _count_lines(source), _count_lines(target)
-    if sources != targets:
-        raise UserError(
-            f"The files are not aligned: {source} ends at line {sources} and {target} at line "
-            f"{targets}. Each line needs its translation on the same line of the other file, "
-            "and blank lines count."
-        )
-
-
-def _count_lines(path: Path) -> int:
-    count, has_text = 0, False
-    for lines in _blocks_of_lines(path):
-        count += len(lines)
-        has_text = has_text or any(map(str.strip, lines))
-    if not has_text:
-        raise UserError(f"{path} is empty.")
-    if count == 1 and "\r" in lines[0].strip():
-        raise UserError(f"{path} ends its lines with CR alone. Save it with LF or CRLF line ends.")
-    return count
-
-
-def _blocks_of_lines(path: Path) -> Iterator[list[str]]:
-    """Only LF or CRLF ends a line: a stray CR or U+2028 on one side would shift all later pairs."""
-    lines_before = 0
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            while block := file.read(BLOCK_BYTES) + file.readline():
-                text = block.decode().replace(BYTE_ORDER_MARK, "").replace("\r\n", "\n")
-                lines = text.removesuffix("\n").split("\n")
-                lines_before += len(lines)
-                yield lines
-    except UnicodeDecodeError as error:
-        line = lines_before + error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(
-            f"{path}, line {line}: byte 0x{error.object[error.start]:02X} is not UTF-8. "
-            "Save the file as plain text in UTF-8."
-        ) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path} is not a complete gzip file: {error}.") from None
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+def read_aligned(source: Path, target: Path) -> Files:
+    """Two text files whose lines translate each other."""
+    return Files([Part(files=(str(source), str(target)), format="text")], ("source", "target"))

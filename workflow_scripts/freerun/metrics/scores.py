@@ -1,7 +1,9 @@
-"""BLEU and chrF of texts and files, equal to the `sacrebleu` command's."""
+"""BLEU and chrF of texts and files, equal to the `sacrebleu` command's on text in NFC."""
 
 import re
+import unicodedata
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -33,7 +35,7 @@ def corpus_bleu(hypotheses: list[str], references: list[list[str]], language: st
     """BLEU from 0 to 100. `references` holds one list of lines for each reference."""
     # `force` spares every validation the warning about tokenised text, which tables give.
     scorer = BLEU(tokenize=bleu_tokenizer(language), force=True)
-    return scorer.corpus_score(hypotheses, references).score
+    return scorer.corpus_score(in_nfc(hypotheses), list(map(in_nfc, references))).score
 
 
 def score_bleu(outputs: list[list[str]], references: list[list[str]], language: str) -> list[Score]:
@@ -63,6 +65,23 @@ def score_chrf(outputs: list[list[str]], references: list[list[str]], language: 
 SCORERS = {"bleu": score_bleu, "chrf": score_chrf}
 
 
+def in_nfc(lines: list[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", line) for line in lines]
+
+
+def score_outputs(
+    metric: str, outputs: list[list[str]], references: list[list[str]], language: str
+) -> list[Score]:
+    """Scores in NFC, so that accents match however they are encoded, with the raw ones beside."""
+    scorer = SCORERS[metric]
+    normal = list(map(in_nfc, outputs)), list(map(in_nfc, references))
+    scores = [replace(s, signature=f"{s.signature}|norm:nfc") for s in scorer(*normal, language)]
+    if normal == (outputs, references):
+        return scores
+    raw_scores = scorer(outputs, references, language)
+    return [replace(score, raw=raw.value) for score, raw in zip(scores, raw_scores, strict=True)]
+
+
 def word_by_word(tokenize: Callable[[str], str]) -> Callable[[str], str]:
     """No rule of 13a looks across a space, so each distinct word needs tokenising only once."""
     tokenize_word = cache(tokenize)
@@ -78,7 +97,7 @@ def score_files(hypotheses: Path, references: list[Path], language: str, output:
     """Write BLEU and chrF, their signatures and each segment's statistics into `output`."""
     *reference_lines, lines = read_aligned([*references, hypotheses])
     scores = {
-        metric: scorer([lines], reference_lines, language)[0] for metric, scorer in SCORERS.items()
+        metric: score_outputs(metric, [lines], reference_lines, language)[0] for metric in SCORERS
     }
     save_scores(scores, output)
 

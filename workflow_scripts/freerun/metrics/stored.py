@@ -20,6 +20,7 @@ class Score:
     signature: str
     statistics: Array  # [segments, statistics]; the value is a function of their sum
     tokenized: bool = False  # the output looks tokenised, which this metric is sensitive to
+    raw: float | None = None  # the value without NFC, if that changed any text
 
 
 def save_scores(scores: dict[str, Score], folder: Path) -> None:
@@ -27,7 +28,12 @@ def save_scores(scores: dict[str, Score], folder: Path) -> None:
         with atomically(folder / f"{metric}.npy") as partial, partial.open("wb") as file:
             np.save(file, score.statistics, allow_pickle=False)
     summary = {
-        metric: {"score": score.value, "signature": score.signature, "tokenized": score.tokenized}
+        metric: {
+            "score": score.value,
+            "signature": score.signature,
+            "tokenized": score.tokenized,
+            "raw": score.raw,
+        }
         for metric, score in scores.items()
     }
     write_json(folder / "scores.json", {"format_version": FORMAT_VERSION, "metrics": summary})
@@ -46,6 +52,7 @@ def load_scores(folder: Path) -> dict[str, Score]:
             entry["signature"],
             np.load(folder / f"{metric}.npy", allow_pickle=False),
             entry["tokenized"],
+            entry.get("raw"),
         )
         for metric, entry in stored["metrics"].items()
     }

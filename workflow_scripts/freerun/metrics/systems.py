@@ -7,7 +7,7 @@ import numpy as np
 
 from freerun.errors import UserError
 from freerun.metrics.formulas import METRICS
-from freerun.metrics.scores import SCORERS, read_aligned
+from freerun.metrics.scores import SCORERS, read_aligned, score_outputs
 from freerun.metrics.significance import bootstrap, holm, paired_gain
 
 
@@ -21,6 +21,8 @@ class SystemScore:
     signature: str
     segments: int
     tokenized: bool
+    raw_score: float
+    """Without NFC."""
     gain: float | None = None
     gain_low: float | None = None
     gain_high: float | None = None
@@ -37,12 +39,13 @@ def compare_systems(
     texts = read_aligned([*references, *systems])
     rows = []
     for metric in dict.fromkeys(metrics):
-        scores = SCORERS[metric](texts[len(references) :], texts[: len(references)], language)
+        scores = score_outputs(metric, texts[len(references) :], texts[: len(references)], language)
         statistics = np.stack([score.statistics for score in scores])
         resampled = bootstrap(statistics, METRICS[metric].formula, resamples)
         for index, (path, score) in enumerate(zip(systems, scores, strict=True)):
+            raw = score.value if score.raw is None else score.raw
             row = SystemScore(
-                str(path), metric, score.value, score.signature, len(texts[0]), score.tokenized
+                str(path), metric, score.value, score.signature, len(texts[0]), score.tokenized, raw
             )
             if index > 0:
                 gain = paired_gain(resampled[[index]], resampled[[0]])

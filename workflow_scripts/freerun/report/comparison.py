@@ -5,6 +5,7 @@ from statistics import fmean, stdev
 
 from freerun.metrics.formulas import METRICS
 from freerun.metrics.significance import ALPHA, FEW_SEGMENTS, RESAMPLES, Gain, holm, verdict
+from freerun.metrics.stored import Score
 from freerun.report.panels import Panel, Row
 
 COLLAPSED = "†"
@@ -39,12 +40,24 @@ class Comparison:
         names = {row.control for row in self.panel.rows.values()}
         return [row for name, row in self.panel.rows.items() if name in names]
 
-    @property
-    def summary(self) -> str:
-        panel = self.panel
-        seeds = "1 seed" if panel.seeds == 1 else f"{panel.seeds} seeds"
-        segments = "1 segment" if panel.segments == 1 else f"{panel.segments:,} segments"
-        return f"{panel.title} ({panel.split}: {segments}, {seeds})"
+
+Block = list[Comparison]
+"""One dataset and model, with a group of columns for each test set."""
+
+
+def blocks_of(comparisons: list[Comparison]) -> list[Block]:
+    blocks: dict[str, Block] = {}
+    for comparison in comparisons:
+        blocks.setdefault(comparison.panel.title, []).append(comparison)
+    return list(blocks.values())
+
+
+def heading(block: Block) -> str:
+    def counted(count: int, noun: str) -> str:
+        return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+    sizes = [f"{each.panel.split}: {counted(each.panel.segments, 'segment')}" for each in block]
+    return f"{block[0].panel.title} ({', '.join(sizes)}, {counted(block[0].panel.seeds, 'seed')})"
 
 
 def compare_panels(panels: list[Panel]) -> list[Comparison]:
@@ -105,7 +118,21 @@ def explanations(comparisons: list[Comparison]) -> list[str]:
             f"Some outputs look tokenised ({', '.join(tokenized)}), so their BLEU is not "
             "comparable with BLEU on plain text."
         )
-    if collapses := [text for panel in panels for text in collapsed_runs(panel, len(panels) > 1)]:
+    if normalised := dict.fromkeys(panel.dataset for panel in panels if has_raw_score(panel)):
+        notes.append(
+            f"NFC changed some text ({', '.join(normalised)}). Scores without it, as most papers "
+            "give them, are in scores.csv as bleu_raw and chrf_raw."
+        )
+    if overlaps := dict.fromkeys(
+        f"{panel.trained_on:,} of {panel.segments:,} in {panel.split} ({panel.dataset})"
+        for panel in panels
+        if panel.trained_on
+    ):
+        notes.append(
+            f"Some test sources were trained on, which flatters every row: {'; '.join(overlaps)}."
+        )
+    firsts = [block[0].panel for block in blocks_of(comparisons)]
+    if collapses := [text for panel in firsts for text in collapsed_runs(panel, len(firsts) > 1)]:
         notes.append(
             f"{COLLAPSED} Collapsed by the end of training, which the chosen checkpoint may hide. "
             f"Outputs of {'; '.join(collapses)}."
@@ -122,13 +149,16 @@ def collapsed_runs(panel: Panel, with_title: bool) -> list[str]:
     ]
 
 
+def all_scores(panel: Panel) -> list[Score]:
+    return [s for row in panel.rows.values() for metric in panel.metrics for s in row.of(metric)]
+
+
 def has_tokenized_output(panel: Panel) -> bool:
-    return any(
-        score.tokenized
-        for row in panel.rows.values()
-        for metric in panel.metrics
-        for score in row.of(metric)
-    )
+    return any(score.tokenized for score in all_scores(panel))
+
+
+def has_raw_score(panel: Panel) -> bool:
+    return any(score.raw is not None for score in all_scores(panel))
 
 
 def signatures(panels: list[Panel]) -> list[tuple[str, str]]:
@@ -136,7 +166,8 @@ def signatures(panels: list[Panel]) -> list[tuple[str, str]]:
     datasets: dict[str, dict[str, dict[str, None]]] = {}  # by metric, then signature
     for panel in panels:
         for metric, score in panel.first_scores.items():
-            datasets.setdefault(metric, {}).setdefault(score.signature, {})[panel.dataset] = None
+            name = panel.dataset if panel.split == "test" else f"{panel.dataset} {panel.split}"
+            datasets.setdefault(metric, {}).setdefault(score.signature, {})[name] = None
     return [
         (METRICS[metric].label + (f" ({', '.join(names)})" if len(kinds) > 1 else ""), signature)
         for metric, kinds in datasets.items()

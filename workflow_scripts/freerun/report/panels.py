@@ -34,6 +34,7 @@ class Panel:
     split: str
     source: Path
     source_language: str
+    trained_on: int
     rows: dict[str, Row] = field(default_factory=dict)  # by strategy, in display order
 
     @property
@@ -77,7 +78,8 @@ def load_panels(results: list[Result]) -> list[Panel]:
     panels: dict[tuple[str, str, str], Panel] = {}
     for result in results:
         key = (result.dataset, result.model, result.split)
-        panel = panels.setdefault(key, Panel(*key, result.source, result.source_language))
+        new = Panel(*key, result.source, result.source_language, result.trained_on)
+        panel = panels.setdefault(key, new)
         row = Row(result.strategy, one_line(result.label) or result.strategy, result.control)
         row = panel.rows.setdefault(result.strategy, row)
         row.scores[result.seed] = load_scores(result.scores)

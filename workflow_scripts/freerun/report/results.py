@@ -22,5 +22,7 @@ class Result(Options):
     source: Path
     """The split's source lines."""
     source_language: str
+    trained_on: int = 0
+    """How many of the split's sources are in the training set too."""
     collapse: str | None = None
     """What was wrong with the outputs of the run's last weights, whichever were chosen."""

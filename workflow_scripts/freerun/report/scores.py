@@ -18,9 +18,11 @@ def write_scores(results: list[Result], output: Path) -> None:
             result.seed,
             result.split,
             name,
-            score.value,
+            value,
         ]
         for result in results
-        for name, score in load_scores(result.scores).items()
+        for metric, score in load_scores(result.scores).items()
+        for name, value in {metric: score.value, f"{metric}_raw": score.raw}.items()
+        if value is not None
     ]
     write_csv(output / "scores.csv", COLUMNS, rows)

@@ -42,6 +42,11 @@ def warnings(scores: list[SystemScore]) -> list[str]:
         for score in scores
         if score.tokenized
     ]
+    messages += [
+        f"{score.system} has {METRICS[score.metric].label} {score.raw_score:.2f} without NFC."
+        for score in scores
+        if f"{score.raw_score:.2f}" != f"{score.score:.2f}"
+    ]
     if scores[0].segments < FEW_SEGMENTS:
         messages.append(
             f"With fewer than {FEW_SEGMENTS} segments, intervals are too narrow and p is too small."

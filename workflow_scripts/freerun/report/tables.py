@@ -9,10 +9,13 @@ from freerun.files import atomically
 from freerun.metrics.formulas import METRICS
 from freerun.report.comparison import (
     COLLAPSED,
+    Block,
     Cell,
     Comparison,
+    blocks_of,
     compare_panels,
     explanations,
+    heading,
     signatures,
 )
 from freerun.report.latex import escape_latex, latex_label
@@ -62,15 +65,23 @@ def tags(comparison: Comparison, row: Row) -> str:
     return number + (f" {COLLAPSED}" if row.collapses else "")
 
 
-def header(comparison: Comparison) -> list[str]:
-    labels = [METRICS[metric].label for metric in comparison.panel.metrics]
-    return ["strategy", *(title for label in labels for title in (label, f"{label} gain"))]
+def measures(block: Block) -> list[tuple[Comparison, str]]:
+    """Each test set with each metric, which has a column of scores and one of gains."""
+    return [(comparison, metric) for comparison in block for metric in comparison.panel.metrics]
+
+
+def header(block: Block) -> list[str]:
+    titles = ["strategy"]
+    for comparison, metric in measures(block):
+        label = (f"{comparison.panel.split} " if len(block) > 1 else "") + METRICS[metric].label
+        titles += [label, f"{label} gain"]
+    return titles
 
 
 def markdown(comparisons: list[Comparison]) -> str:
     blocks = []
-    for comparison in comparisons:
-        blocks += [f"## {escape_markdown(comparison.summary)}", markdown_block(comparison)]
+    for block in blocks_of(comparisons):
+        blocks += [f"## {escape_markdown(heading(block))}", markdown_block(block)]
     notes = map(escape_markdown, explanations(comparisons))
     blocks.append("\n".join(textwrap.fill(note, LINE_WIDTH) for note in notes))
     signed = signatures([comparison.panel for comparison in comparisons])
@@ -78,13 +89,15 @@ def markdown(comparisons: list[Comparison]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def markdown_block(comparison: Comparison) -> str:
-    rows = comparison.panel.rows.values()
-    columns = [[escape_markdown(row.label) + tags(comparison, row) for row in rows]]
-    for metric in comparison.panel.metrics:
+def markdown_block(block: Block) -> str:
+    rows = block[0].panel.rows.values()
+    columns = [[escape_markdown(row.label) + tags(block[0], row) for row in rows]]
+    for comparison, metric in measures(block):
         cells = [comparison.cells[row.strategy, metric] for row in rows]
         columns += [[score_text(cell) for cell in cells], aligned_gains(cells)]
-    return markdown_table([header(comparison), *map(list, zip(*columns, strict=True))])
+    return markdown_table(
+        [list(map(escape_markdown, header(block))), *map(list, zip(*columns, strict=True))]
+    )
 
 
 def aligned_gains(cells: list[Cell]) -> list[str]:
@@ -101,25 +114,26 @@ def aligned_gains(cells: list[Cell]) -> list[str]:
 
 def latex(comparisons: list[Comparison]) -> str:
     """A `tabular` and its notes, to `\\input` inside a float with the paper's own caption."""
-    metrics = max(len(comparison.panel.metrics) for comparison in comparisons)
+    blocks = blocks_of(comparisons)
+    metrics = max(len(measures(block)) for block in blocks)
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}",
         rf"\begin{{tabular}}{{@{{}}l{'rr@{~}l' * metrics}@{{}}}}",
     ]
-    for index, comparison in enumerate(comparisons):
-        first, *titles = header(comparison)
+    for index, block in enumerate(blocks):
+        first, *titles = map(escape_latex, header(block))
         spans = [
             rf"{score} & \multicolumn{{2}}{{c}}{{{gain}}}"
             for score, gain in zip(titles[::2], titles[1::2], strict=True)
         ]
-        summary = rf"\textbf{{{escape_latex(comparison.summary)}}}"
+        summary = rf"\textbf{{{escape_latex(heading(block))}}}"
         lines += [
             r"\midrule" if index else r"\toprule",
             rf"\multicolumn{{{1 + 3 * metrics}}}{{@{{}}l}}{{{summary}}} \\",
             " & ".join([first, *spans]) + r" \\",
             r"\midrule",
-            *(latex_row(comparison, row) for row in comparison.panel.rows.values()),
+            *(latex_row(block, row) for row in block[0].panel.rows.values()),
         ]
     signed = signatures([comparison.panel for comparison in comparisons])
     lines += [r"\bottomrule", r"\end{tabular}", r"\par\smallskip\raggedright"]
@@ -128,9 +142,9 @@ def latex(comparisons: list[Comparison]) -> str:
     return "\n".join([*lines, r"\par\endgroup"]) + "\n"
 
 
-def latex_row(comparison: Comparison, row: Row) -> str:
-    entries = [latex_label(row.label, row.strategy) + escape_latex(tags(comparison, row))]
-    for metric in comparison.panel.metrics:
+def latex_row(block: Block, row: Row) -> str:
+    entries = [latex_label(row.label, row.strategy) + escape_latex(tags(block[0], row))]
+    for comparison, metric in measures(block):
         cell = comparison.cells[row.strategy, metric]
         entries.append(escape_latex(score_text(cell)))
         if gain := cell.gain:

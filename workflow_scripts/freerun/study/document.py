@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from freerun.corpus.parts import without_secrets
 from freerun.errors import UserError
 
 Location = tuple[str | int, ...]
@@ -38,7 +39,7 @@ class Document:
         while written and written not in self._lines:
             written = written[:-1]
         line = f", line {self._lines[written]}" if written else ""
-        key = ".".join(map(str, location))
+        key = without_secrets(".".join(map(str, location)))
         return UserError(f"{self.path}{line}: {key}{': ' if key else ''}{message}")
 
     def _convert(self, node: yaml.Node, location: Location) -> Any:

@@ -1,18 +1,14 @@
 """A validated study, expanded into keyed jobs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from freerun.corpus.catalogue import catalogue
-from freerun.errors import UserError
 from freerun.models.options import PRESETS
-from freerun.options import Options
 from freerun.search.options import DecodeOptions
+from freerun.study.datasets import Data, Preparation
 from freerun.study.document import Document
-from freerun.study.plan import Job, Plan
-from freerun.study.revisions import REVISIONS
+from freerun.study.plan import Plan
 from freerun.study.rows import (
     CONTROL,
     COPY,
@@ -22,85 +18,27 @@ from freerun.study.rows import (
     overlaid,
     read_methods,
 )
-from freerun.study.schema import SPLITS, Dataset, Model, Pretrain, Stages, Study
+from freerun.study.schema import Model, Pretrain, Stages, Study, changed
 from freerun.study.sources import is_users_file
 from freerun.study.validation import parse
 from freerun.training.options import TrainingOptions
-
-SCORED_SPLITS = ("valid", "test")
-
-
-@dataclass(frozen=True)
-class Data:
-    """A prepared dataset."""
-
-    name: str
-    source_language: str
-    target_language: str
-    keys: dict[str, str]
-    """The jobs that training needs: `corpus`, `subwords` and `arrays`."""
-
-
-def changed(options: Options) -> dict[str, Any]:
-    """Defaults stay out of keys, so that a version with one more option reruns nothing."""
-    return options.model_dump(mode="json", exclude_defaults=True)
 
 
 class Expansion:
     """Builds `plan`. `digest` gives the checksum of a user's file."""
 
     def __init__(self, document: Document, study_file: str, digest: Callable[[Path], str]) -> None:
-        self.document, self.digest = document, digest
+        self.document = document
         self.study = study = parse(Study, document.data, document)
         self.methods = read_methods(study, document)
         self.plan = Plan(study.name, study_file, study.cluster.model_dump())
         self.results: list[dict[str, Any]] = []
 
         for name, dataset in study.datasets.items():
-            data = self.prepare(name, dataset)
+            data = Preparation(name, dataset, self.plan, document, digest).add_jobs()
             for model_name, model in study.models.items():
                 self.compare(data, model_name, model, layers=[study, dataset, model])
         self.report()
-
-    def add(self, stage: str, name: str, settings: dict[str, Any], **rest: dict[str, Any]) -> str:
-        job = Job(stage, name, REVISIONS[stage], settings, **rest)
-        return self.plan.jobs.setdefault(job.key, job).key
-
-    def prepare(self, name: str, dataset: Dataset) -> Data:
-        if dataset.corpus:
-            entry = catalogue()[dataset.corpus]
-            languages = entry.source, entry.target
-            files = {download.file: download.sha256 for download in entry.downloads}
-            context = {"corpus": entry.model_dump(mode="json")}
-            download = self.add("download", name, files, context=context)
-            layout = {"layout": changed(entry.layout)}
-            corpus = self.add("clean", name, layout, needs={"download": download}, context=context)
-        else:
-            languages = str(dataset.source), str(dataset.target)
-            corpus = self.clean_own_files(name, dataset)
-
-        vocabulary = {"vocab_size": dataset.vocab_size, "vocabulary": dataset.vocabulary}
-        keys = {"corpus": corpus}
-        keys = keys | {"subwords": self.add("subwords", name, vocabulary, needs=keys)}
-        keys = keys | {"arrays": self.add("encode", name, {}, needs=keys)}
-        for file in [
-            "summary.json",
-            *(f"{s}.{end}" for s in SCORED_SPLITS for end in ("src", "ref")),
-        ]:
-            self.plan.view[f"data/{name}/{file}"] = f"{corpus}/result/{file}"
-        return Data(name, *languages, keys)
-
-    def clean_own_files(self, name: str, dataset: Dataset) -> str:
-        paths, digests = {}, {}
-        for split in SPLITS:
-            for side, file in zip(("source", "target"), getattr(dataset, split), strict=True):
-                path = (self.document.path.parent / Path(file).expanduser()).absolute()
-                try:
-                    digests[f"{split} {side}"] = self.digest(path)
-                except UserError as error:
-                    raise self.document.error(("datasets", name, split), str(error)) from None
-                paths[f"{split} {side}"] = str(path)
-        return self.add("clean", name, {}, digests=digests, context={"files": paths})
 
     def compare(self, data: Data, model_name: str, model: Model, layers: list[Stages]) -> None:
         """Every row and seed of one model on one dataset."""
@@ -156,7 +94,7 @@ class Expansion:
             "seed": seed,
             "target_language": data.target_language,
         }
-        key = self.add(
+        key = self.plan.add(
             "train",
             name,
             settings,
@@ -178,18 +116,18 @@ class Expansion:
         self, data: Data, run: dict[str, Any], model: str | None, decode: DecodeOptions
     ) -> None:
         """Decode and score each split. Without a model, the source is the output."""
-        name, corpus = _run_name(run), data.keys["corpus"]
-        for split in SCORED_SPLITS:
+        name = _run_name(run)
+        for split, corpus in data.scored.items():
             needs = {"corpus": corpus}
             output = f"{corpus}/result/{split}.src"
             if model:
                 settings = {"split": split, "options": changed(decode)}
-                key = self.add(
+                key = self.plan.add(
                     "decode", f"{name}/{split}", settings, needs=needs | {"model": model}
                 )
                 needs["output"], output = key, f"{key}/result/output.txt"
             settings = {"split": split, "language": data.target_language}
-            scores = self.add("score", f"{name}/{split}", settings, needs=needs)
+            scores = self.plan.add("score", f"{name}/{split}", settings, needs=needs)
             self.plan.view[f"runs/{name}/{split}.hyp"] = output
             self.plan.targets.setdefault(run["strategy"], []).append(scores)
             result = {"split": split, "source_language": data.source_language}
@@ -199,7 +137,7 @@ class Expansion:
         needs = {
             f"{_run_name(result)}/{result['split']}": result["scores"] for result in self.results
         }
-        key = self.add("report", self.study.name, {"results": self.results}, needs=needs)
+        key = self.plan.add("report", self.study.name, {"results": self.results}, needs=needs)
         self.plan.view["."] = f"{key}/result"
         # Given only the report, Snakemake would not miss a model that was deleted by hand.
         self.plan.targets["all"] = list(self.plan.jobs)

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from freerun.errors import UserError
 from freerun.files import read_json, write_json
+from freerun.study.revisions import REVISIONS
 
 FORMAT = 1
 
@@ -58,7 +59,11 @@ class Plan:
     runs: dict[str, str] = field(default_factory=dict)
     """The key of each training run. Runs with equal settings share one."""
     view: dict[str, str] = field(default_factory=dict)
-    """For each path in `results/<name>/`, its origin in the store."""
+    """For each path in `results/<name>/`, its origin in the store, which may be a pattern."""
+
+    def add(self, stage: str, name: str, settings: dict[str, Any], **rest: dict[str, Any]) -> str:
+        job = Job(stage, name, REVISIONS[stage], settings, **rest)
+        return self.jobs.setdefault(job.key, job).key
 
     def as_dict(self) -> dict[str, Any]:
         return {**vars(self), "jobs": [job.as_dict() for job in self.jobs.values()]}

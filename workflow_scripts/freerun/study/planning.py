@@ -75,10 +75,9 @@ class WatchedFiles:
 
 def _make_plan(study: Path, name: str, files: WatchedFiles, store: Store) -> Plan:
     # These imports take seconds, which an unchanged study is spared.
-    from freerun.corpus.readers import check_aligned
     from freerun.study.document import Document
     from freerun.study.expansion import Expansion
-    from freerun.study.schema import SPLITS
+    from freerun.study.running.stages import own_splits
     from freerun.study.sources import is_users_file, modules
 
     files.watch(study.absolute())
@@ -89,7 +88,7 @@ def _make_plan(study: Path, name: str, files: WatchedFiles, store: Store) -> Pla
             for path in modules(file).values():
                 files.watch(path)
     for job in expansion.plan.jobs.values():
-        if (paths := job.context.get("files")) and not store[job.key].is_finished():
-            for split in SPLITS:
-                check_aligned(Path(paths[f"{split} source"]), Path(paths[f"{split} target"]))
+        if "splits" in job.context and not store[job.key].is_finished():
+            for split in own_splits(job).values():
+                split.check()
     return expansion.plan

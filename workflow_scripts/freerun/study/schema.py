@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
 from freerun.corpus.catalogue import catalogue
+from freerun.corpus.parts import Parts, Reading
+from freerun.corpus.sieve import Limits
 from freerun.models.options import PRESETS
 from freerun.options import Options
 from freerun.search.options import DecodeOptions
@@ -26,9 +28,13 @@ def safe_as_folder(name: str) -> str:
 Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Name = Annotated[Text, AfterValidator(safe_as_folder)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
-AlignedFiles = tuple[Text, Text]
 
 SPLITS = ("train", "valid", "test")
+
+
+def changed(options: Options) -> dict[str, Any]:
+    """Defaults stay out of keys, so that a version with one more option reruns nothing."""
+    return options.model_dump(mode="json", exclude_defaults=True)
 
 
 class Pretrain(TrainingOptions):
@@ -63,17 +69,20 @@ class Stages(Section):
     decode: DecodeOptions = DecodeOptions()
 
 
-class Dataset(Stages):
+class Dataset(Stages, Reading, Limits):
     corpus: Text | None = None
     """A corpus of the catalogue, in place of the five keys that follow."""
     source: Text | None = None
     target: Text | None = None
-    train: AlignedFiles | None = None
-    valid: AlignedFiles | None = None
-    test: AlignedFiles | None = None
+    train: Parts | None = None
+    valid: Parts | None = None
+    test: Parts | None = None
+    """Like `valid`, split off from `train` if it is left out."""
+    extra_tests: dict[Name, Parts] = Field({})
     task: Literal["translation"] = "translation"
     vocab_size: int | None = Field(None, ge=1, le=10**6)
-    vocabulary: Literal["joint", "separate"] = "joint"
+    vocabulary: Literal["joint", "separate"] | None = None
+    """By default joint, unless the catalogue says otherwise."""
 
     @field_validator("corpus")
     @classmethod
@@ -82,19 +91,30 @@ class Dataset(Stages):
             raise ValueError(unknown("corpus", name, corpora))
         return name
 
-    @field_validator(*SPLITS, mode="before")
+    @field_validator("extra_tests")
     @classmethod
-    def two_files(cls, files: Any) -> Any:
-        if not isinstance(files, list) or len(files) != 2:
-            raise ValueError("give a source file and a target file, as in [train.en, train.de]")
-        return files
+    def have_names_of_their_own(cls, tests: dict[str, Parts]) -> dict[str, Parts]:
+        taken = list(SPLITS)
+        for name in tests:
+            if name.lower() in taken:
+                raise ValueError(f"the name {name} is taken, counting upper and lower case alike")
+            taken.append(name.lower())
+        return tests
+
+    @field_validator("train")
+    @classmethod
+    def has_one_target(cls, parts: Parts) -> Parts:
+        if any(len(part.files) > 2 for part in parts):
+            raise ValueError("write several parts as [[a.en, a.de], [b.en, b.de]]")
+        return parts
 
     @model_validator(mode="after")
     def has_one_origin(self) -> Self:
         own = ("source", "target", *SPLITS)
         if self.corpus and (given := [key for key in own if getattr(self, key)]):
             raise ValueError(f"a corpus of the catalogue takes no {', '.join(given)}")
-        if not self.corpus and (missing := [key for key in own if not getattr(self, key)]):
+        required = ("source", "target", "train")
+        if not self.corpus and (missing := [key for key in required if not getattr(self, key)]):
             raise ValueError(f"name a corpus, or give your own files with {', '.join(missing)}")
         return self
 

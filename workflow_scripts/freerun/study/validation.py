@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from freerun.corpus.parts import without_secrets
 from freerun.errors import UserError
 from freerun.options import Options
 from freerun.study.document import Document, Location, unknown
@@ -35,8 +36,13 @@ def parse(
         raise UserError("\n".join(messages)) from None
 
 
+class _Discreet(reprlib.Repr):
+    def repr_str(self, text: str, level: int) -> str:
+        return super().repr_str(without_secrets(text), level)
+
+
 def _describe(error: ErrorDetails, valid_keys: list[str]) -> str:
-    given = "nothing" if error["input"] is None else reprlib.repr(error["input"])
+    given = "nothing" if error["input"] is None else _Discreet().repr(error["input"])
     match error["type"]:
         case "extra_forbidden":
             return unknown("key", str(error["loc"][-1]), valid_keys)

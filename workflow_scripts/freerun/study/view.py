@@ -66,6 +66,12 @@ class View:
                 for file in filter(Path.is_file, source.rglob("*")):
                     inner = file.relative_to(source)
                     yield str(name / inner), str(origin / inner)
+            elif "*" in source.name:
+                for file in source.parent.glob(source.name):
+                    yield (
+                        str(Path(name).with_name(file.name)),
+                        str(Path(origin).with_name(file.name)),
+                    )
             elif source.exists():
                 yield name, origin
 

@@ -3,11 +3,15 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from freerun.errors import UserError
 from freerun.files import link_or_copy, read_json, sha256
 from freerun.study.plan import Job
 from freerun.study.store import JobFolder
+
+if TYPE_CHECKING:
+    from freerun.corpus.readers import Files
 
 NOT_AS_PLANNED = "has changed since this job was planned. Run the study again."
 
@@ -20,21 +24,38 @@ def download(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
         link_or_copy(fetch(file), folder.output / file.file)
 
 
+def own_splits(job: Job) -> dict[str, "Files"]:
+    """The user's files that a `clean` job reads."""
+    from freerun.corpus.parts import Part
+    from freerun.corpus.readers import Files
+
+    languages = tuple(job.settings["languages"])
+    return {
+        name: Files([Part(**part) for part in parts], languages)
+        for name, parts in job.context["splits"].items()
+    }
+
+
 def clean(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     from freerun.corpus import cleaning
     from freerun.corpus.catalogue import Corpus
-    from freerun.corpus.readers import read_aligned, read_corpus
+    from freerun.corpus.readers import read_corpus
+    from freerun.corpus.sieve import Limits
 
-    files = {role: Path(path) for role, path in job.context.get("files", {}).items()}
-    if files:
-        names = dict.fromkeys(role.split()[0] for role in files)
-        splits = {n: read_aligned(files[f"{n} source"], files[f"{n} target"]) for n in names}
+    if "corpus" in needs:
+        ((name, split),) = own_splits(job).items()
+        cleaning.add_test(name, split, needs["corpus"], folder.output)
     else:
-        splits = read_corpus(Corpus.model_validate(job.context["corpus"]), needs["download"])
-    cleaning.clean(splits, folder.output)
+        splits = (
+            read_corpus(Corpus.model_validate(job.context["corpus"]), needs["download"])
+            if "download" in needs
+            else own_splits(job)
+        )
+        missing = [name for name in ("valid", "test") if name not in splits]
+        cleaning.clean(splits, folder.output, Limits(**job.settings["limits"]), missing)
     # Checking afterwards also catches an edit made while the file was being read.
-    for role, path in files.items():
-        if sha256(path) != job.digests[role]:
+    for path, digest in {job.context["files"][r]: d for r, d in job.digests.items()}.items():
+        if sha256(Path(path)) != digest:
             raise UserError(f"{path} {NOT_AS_PLANNED}")
 
 
@@ -78,31 +99,48 @@ def decode(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
 
 
 def score(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
+    from freerun.corpus.cleaning import raw_references
     from freerun.metrics.scores import score_files
 
-    split = needs["corpus"] / job.settings["split"]
-    output = needs["output"] / "output.txt" if "output" in needs else split.with_suffix(".src")
-    score_files(output, [split.with_suffix(".ref")], job.settings["language"], folder.output)
+    corpus, split = needs["corpus"], job.settings["split"]
+    output = needs["output"] / "output.txt" if "output" in needs else corpus / f"{split}.src"
+    references = raw_references(corpus, split)
+    score_files(output, references, job.settings["language"], folder.output)
 
 
 def report(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
+    from freerun.corpus.cleaning import SUMMARY
+    from freerun.report.data import write_data_table
     from freerun.report.figures import write_gain_by_length
     from freerun.report.results import Result
     from freerun.report.scores import write_scores
     from freerun.report.tables import write_table
     from freerun.training.task import RECORD
 
-    results = []
+    results, summaries = [], {}
+    too_long: dict[tuple[str, str, int], str] = {}  # the first row with each count
     for entry in map(dict, job.settings["results"]):
-        source = folder.sibling(entry.pop("corpus")).result / f"{entry['split']}.src"
+        corpus = folder.sibling(entry.pop("corpus")).result
+        if (key := (entry["dataset"], corpus)) not in summaries:
+            summaries[key] = read_json(corpus / SUMMARY)
+        entry["trained_on"] = summaries[key].get("sources_also_in", {}).get("train", 0)
         scores = folder.sibling(entry.pop("scores")).result
         if run := entry.pop("run"):
-            entry["collapse"] = read_json(folder.sibling(run).result / RECORD)["collapse"]
-        results.append(Result(**entry, source=source, scores=scores))
-    tested = [result for result in results if result.split == "test"]
+            record = read_json(folder.sibling(run).result / RECORD)
+            entry["collapse"] = record["collapse"]
+            count = (entry["dataset"], entry["model"], record["pairs_too_long"])
+            too_long.setdefault(count, entry["strategy"])
+        results.append(Result(**entry, source=corpus / f"{entry['split']}.src", scores=scores))
+    tables, figures = folder.output / "tables", folder.output / "figures"
     write_scores(results, folder.output)
-    write_table(tested, "main", folder.output / "tables")
-    write_gain_by_length(tested, "gain_by_length", folder.output / "figures")
+    write_data_table(
+        [(dataset, summary) for (dataset, _), summary in summaries.items()],
+        [(dataset, f"{model}, {row}", n) for (dataset, model, n), row in too_long.items()],
+        tables,
+    )
+    write_table([each for each in results if each.split != "valid"], "main", tables)
+    tested = [each for each in results if each.split == "test"]
+    write_gain_by_length(tested, "gain_by_length", figures)
 
 
 def _threads() -> int:
