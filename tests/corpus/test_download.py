@@ -139,8 +139,8 @@ def test_a_missing_wheel_names_the_command(package_index, monkeypatch):
 
 @pytest.mark.parametrize("pin", ["", f"#sha256={digest(TEXT)}"])
 def test_a_users_url_is_retried_cached_and_never_repeated(server, capsys, caplog, pin):
-    server.files["/secret/a.tsv?token=secret"] = TEXT
-    url = server.url.replace("//", "//me:secret@") + "/secret/a.tsv?token=secret" + pin
+    server.files["/my%20secret/a.tsv?token=secret"] = TEXT
+    url = server.url.replace("//", "//me:secret@") + "/my secret/a.tsv?token=secret" + pin
     server.faults = ["half", "page", "missing"]
     with pytest.raises(UserError, match=r"(?s)a\.tsv.*HTTP 404.*save it as") as raised:
         fetch_url(url)

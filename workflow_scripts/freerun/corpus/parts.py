@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urlparse
 
 from pydantic import BeforeValidator, Field
 
@@ -21,7 +21,7 @@ FORMATS: dict[str, Format] = {
 }
 ARCHIVE_SUFFIX = r"\.(?:zip|tgz|tar(?:\.gz|\.bz2|\.xz)?)"
 WITH_MEMBER = re.compile(rf"(.*{ARCHIVE_SUFFIX}(?:[?#].*)?)::(.+)", re.IGNORECASE)
-URL = re.compile(r"[a-z][a-z0-9+]*://\S+", re.IGNORECASE)
+URL = re.compile(r"[a-z][a-z0-9+]*://.+", re.IGNORECASE | re.DOTALL)
 
 
 class Reading(Options):
@@ -81,7 +81,7 @@ def file_name(address: str) -> str:
     place, member = split_member(address)
     if not member and is_url(place):
         try:
-            place = unquote(urlsplit(place).path)
+            place = unquote(urlparse(place).path)
         except ValueError:  # whose message would quote the password
             return ""
     return PurePosixPath(member or place).name
@@ -95,5 +95,5 @@ def format_of(name: str) -> Format:
 
 
 def without_secrets(text: str) -> str:
-    """Cut each URL down to its file's name. A token may be anywhere else in it."""
+    """Cut a URL that ends the text down to its file's name. A token may be anywhere else in it."""
     return URL.sub(lambda url: f"{url[0].partition(':')[0]}://…/{file_name(url[0])}", text)
