@@ -2,8 +2,9 @@ import io
 
 import pytest
 
+from freerun.corpus.opening import MAX_RECORD_BYTES
 from freerun.errors import UserError
-from freerun.search.streams import BLOCK_BYTES, MAX_LINE_BYTES, arriving_lines
+from freerun.search.streams import BLOCK_BYTES, arriving_lines
 
 
 class Arrivals(io.RawIOBase):
@@ -50,8 +51,8 @@ def test_very_short_lines_do_not_swell_a_block():
 
 
 def test_a_line_may_reach_the_limit_but_not_pass_it():
-    lines = lines_in(io.BytesIO(b"x" * MAX_LINE_BYTES + b"\n" + b"x" * MAX_LINE_BYTES + b"x\n"))
-    assert len(next(lines)) == MAX_LINE_BYTES
+    lines = lines_in(io.BytesIO(b"x" * MAX_RECORD_BYTES + b"\n" + b"x" * MAX_RECORD_BYTES + b"x\n"))
+    assert len(next(lines)) == MAX_RECORD_BYTES
     with pytest.raises(UserError, match=r"Line 2 .* over 1,000,000 bytes"):
         next(lines)
 
@@ -60,7 +61,7 @@ def test_a_huge_line_is_refused_unread():
     arrivals = Arrivals([b"x" * 50_000] * 1000)
     with pytest.raises(UserError, match=r"Line 1 .* over"):
         list(lines_in(io.BufferedReader(arrivals)))
-    assert arrivals.given < 2 * MAX_LINE_BYTES
+    assert arrivals.given < 2 * MAX_RECORD_BYTES
 
 
 def test_a_line_that_is_not_utf_8_is_named_after_those_before_it():

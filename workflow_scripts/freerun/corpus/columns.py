@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import pycountry
-
 from freerun.corpus.parts import Column
 from freerun.metrics.scores import primary_language
 
@@ -77,5 +75,7 @@ def _both_regional(first: str, second: str) -> bool:
 @lru_cache(maxsize=1024)
 def _language(name: str) -> Any:
     """One object for `de`, `deu`, `de-AT` and `German`."""
+    import pycountry  # only files with columns need it, and a bare benchmark machine lacks it
+
     code, languages = primary_language(name.strip()), pycountry.languages
     return languages.get(alpha_2=code) or languages.get(alpha_3=code) or languages.get(name=code)

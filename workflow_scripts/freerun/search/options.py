@@ -20,5 +20,5 @@ class DecodeOptions(Options):
     max_length_extra: int = Field(10, ge=2, le=10_000)
     max_source_length: int = Field(1024, ge=2, le=10_000)
     """Longer sources are cut to this many tokens, and counted."""
-    precision: Precision = "auto"
-    """`auto` is bf16 where the hardware makes that faster."""
+    precision: Precision = "fp32"
+    """In bf16, which `auto` takes where it is faster, the rest of a batch can tip a near tie."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from io import BufferedIOBase
 
+from freerun.corpus.opening import MAX_RECORD_BYTES
 from freerun.errors import UserError
 from freerun.search.translate import NBest
 
-MAX_LINE_BYTES = 1_000_000
 # A block holds a usual test set whole, so that it is batched as in a study.
 BLOCK_BYTES, BLOCK_LINES = 1_000_000, 10_000
 
@@ -29,7 +29,7 @@ def arriving_lines(stream: BufferedIOBase) -> Iterator[list[str]]:
 def blocks_of_lines(stream: BufferedIOBase) -> Iterator[list[bytes]]:
     """Only LF ends a line. A line that outgrows the limit comes last, and incomplete."""
     begun = b""
-    while len(begun) <= MAX_LINE_BYTES and (block := stream.read1(BLOCK_BYTES)):
+    while len(begun) <= MAX_RECORD_BYTES and (block := stream.read1(BLOCK_BYTES)):
         *lines, begun = (begun + block).split(b"\n")
         for start in range(0, len(lines), BLOCK_LINES):
             yield lines[start : start + BLOCK_LINES]
@@ -38,9 +38,9 @@ def blocks_of_lines(stream: BufferedIOBase) -> Iterator[list[bytes]]:
 
 
 def decoded(line: bytes, number: int) -> str:
-    if len(line) > MAX_LINE_BYTES:
+    if len(line) > MAX_RECORD_BYTES:
         raise UserError(
-            f"Line {number} of the input has over {MAX_LINE_BYTES:,} bytes. "
+            f"Line {number} of the input has over {MAX_RECORD_BYTES:,} bytes. "
             "Give one segment a line, with LF or CRLF line ends."
         )
     try:

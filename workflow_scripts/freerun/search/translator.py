@@ -17,8 +17,7 @@ class Translator:
     def __init__(
         self, folder: str | Path, device: str | torch.device = "cpu", **options: Any
     ) -> None:
-        # In bf16, a line's translation could depend on which lines happen to come with it.
-        self.options = DecodeOptions.model_validate({"precision": "fp32"} | options)
+        self.options = DecodeOptions.model_validate(options)
         self.model, self.subwords = open_folder(Path(folder), torch.device(device))
 
     def translate(self, lines: Iterable[str]) -> list[str]:
