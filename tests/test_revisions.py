@@ -16,6 +16,7 @@ from freerun.files import read_json, read_lines, sha256, write_lines
 from freerun.metrics.scores import score_files
 from freerun.metrics.stored import load_scores
 from freerun.models.options import PRESETS, TransformerOptions
+from freerun.models.storage import save_model, settings_for
 from freerun.report.results import Result
 from freerun.report.tables import write_table
 from freerun.search.options import DecodeOptions
@@ -24,7 +25,7 @@ from freerun.study.revisions import REVISIONS
 from freerun.training.budget import budget_for
 from freerun.training.options import TrainingOptions
 from freerun.training.run import train
-from toys import ARCHITECTURES, log_of, number_pairs, toy_task
+from toys import ARCHITECTURES, log_of, number_pairs, toy_model, toy_task
 
 STORED = Path(__file__).with_name("revisions.json")
 
@@ -72,11 +73,11 @@ def of_train(corpus, folder):
 
 
 def of_decode(corpus, folder):
-    task = toy_task(corpus, folder, steps=40, validate_every=40)
-    train(task)
+    subwords = Subwords(corpus / "subwords")
+    model = toy_model(vocabulary=subwords.target.size)  # training would amplify a CPU's rounding
+    save_model(model, settings_for(model.options, subwords), subwords, folder)
     write_lines(folder / "source", number_pairs(3, seed=5)[0])
-    options = DecodeOptions(precision="fp32")
-    translate_file(task.output / "model", folder / "source", folder / "lines", options)
+    translate_file(folder, folder / "source", folder / "lines", DecodeOptions())
     return dict(DecodeOptions()) | {"outputs": read_lines(folder / "lines")}
 
 

@@ -10,7 +10,6 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
-from toys import ARCHITECTURES, toy_model, toy_strategy
 
 from freerun.corpus.arrays import EncodedPairs
 from freerun.models import cross_entropy
@@ -18,6 +17,7 @@ from freerun.training.batches import Updates
 from freerun.training.learner import Learner
 from freerun.training.options import TrainingOptions
 from freerun.training.ranks import Ranks
+from toys import ARCHITECTURES, toy_model, toy_strategy
 
 METHODS = ["teacher_forcing", "ss_training", "ss_composite", "word_oracle", "confidence_aware"]
 METHODS += ["target_denoising", "teaforn", "r_drop", "error_correction"]
