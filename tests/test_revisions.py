@@ -20,7 +20,7 @@ from freerun.models.storage import save_model, settings_for
 from freerun.report.results import Result
 from freerun.report.tables import write_table
 from freerun.search.options import DecodeOptions
-from freerun.search.translate import translate_file
+from freerun.search.translator import Translator
 from freerun.study.revisions import REVISIONS
 from freerun.training.budget import budget_for
 from freerun.training.options import TrainingOptions
@@ -76,9 +76,10 @@ def of_decode(corpus, folder):
     subwords = Subwords(corpus / "subwords")
     model = toy_model(vocabulary=subwords.target.size)  # training would amplify a CPU's rounding
     save_model(model, settings_for(model.options, subwords), subwords, folder)
-    write_lines(folder / "source", number_pairs(3, seed=5)[0])
-    translate_file(folder, folder / "source", folder / "lines", DecodeOptions())
-    return dict(DecodeOptions()) | {"outputs": read_lines(folder / "lines")}
+    found = Translator(folder).n_best(number_pairs(3, seed=5)[0])
+    return dict(DecodeOptions()) | {
+        "found": [[[len(each.text), each.score] for each in n_best] for n_best in found]
+    }
 
 
 def scored(folder, keep):
