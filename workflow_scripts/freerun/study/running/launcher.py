@@ -18,6 +18,9 @@ from freerun.study.store import JobFolder, remove
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1)
 RANK_VARIABLES = ("RANK", "LOCAL_RANK", "WORLD_SIZE")
+# Idle threads spin 30 times longer by default, which takes the cores of a busy machine from the
+# very threads that they wait for.
+SPINS = 10_000
 PYTHON = [sys.executable, "-P", "-u", "-m"]
 WORKER = "freerun.study.running.worker"
 
@@ -56,6 +59,7 @@ def run_job(folder: JobFolder, hardware: Hardware, log: IO[str]) -> bool:
         threads = max(1, cores() // ranks)
         environment.setdefault("FREERUN_DEVICE", "cuda" if gpus else "cpu")
         environment |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+        environment.setdefault("GOMP_SPINCOUNT", str(SPINS))
         remove(folder.error_file)
         remove(folder.output)
         folder.output.mkdir()
