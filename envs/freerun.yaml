@@ -7,10 +7,15 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - defusedxml==0.7.1
       - filelock==4.7.0
+      - ijson==3.6.0
       - matplotlib==3.11.2
       - numpy==2.4.6
+      - openpyxl==3.1.5
       - pooch==1.9.0
+      - pyarrow==27.0.0
+      - pycountry==26.2.16
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - rich==15.0.0
