@@ -46,6 +46,7 @@ def test_a_killed_run_resumes_to_the_same_bytes_and_a_live_one_is_left_alone(fin
     assert finished.outputs() == original.outputs()
 
 
+@pytest.mark.slow
 def test_a_job_that_outlives_the_main_process_is_adopted(prepared):
     first = start_pretraining(prepared, "run", "pretrained")
     first.kill()
@@ -57,6 +58,7 @@ def test_a_job_that_outlives_the_main_process_is_adopted(prepared):
     assert prepared.starts()["train words/tiny/pretrained/seed1"] == 2  # the original's, and one
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves_and_a_changed_rate_does_not_resume_from_it(prepared):
     process = start_pretraining(prepared, "run")
     os.killpg(process.pid, signal.SIGINT)
@@ -88,6 +90,7 @@ def two_ranks(finished, pretraining):
     return start_pretraining(finished, "job", pretraining.path, "--gpus", 2)
 
 
+@pytest.mark.slow
 def test_a_job_saves_when_its_terminal_closes(finished, pretraining):
     process = start_pretraining(finished, "job", pretraining.path)
     os.killpg(process.pid, signal.SIGHUP)
@@ -95,6 +98,7 @@ def test_a_job_saves_when_its_terminal_closes(finished, pretraining):
     assert finished.status("pretrained")["saved_step"] > 0
 
 
+@pytest.mark.slow
 def test_a_warning_that_comes_before_training_listens_is_kept(finished, pretraining):
     slow_import = "import pathlib, time\npathlib.Path('importing').touch()\n"
     slow_import += "while pathlib.Path('importing').exists(): time.sleep(0.02)\n"
@@ -108,6 +112,7 @@ def test_a_warning_that_comes_before_training_listens_is_kept(finished, pretrain
     assert finished.status("pretrained")["saved_step"] > 0
 
 
+@pytest.mark.slow
 def test_two_ranks_save_on_a_signal_and_resume(finished, pretraining, two_ranks):
     os.killpg(two_ranks.pid, signal.SIGTERM)
     output, _ = two_ranks.communicate()
@@ -128,6 +133,7 @@ def test_a_dead_rank_ends_the_job(pretraining, two_ranks):
     assert not any(rank.is_running() for rank in ranks)
 
 
+@pytest.mark.slow
 def test_ranks_die_with_their_launcher(pretraining, two_ranks):
     assert len(ranks_of(two_ranks)) == 2
     two_ranks.kill()
@@ -162,6 +168,7 @@ def test_a_job_that_cannot_use_its_gpu_fails_with_the_remedy(finished, pretraini
     assert "CUDA build" in finished.freerun("job", pretraining.path, succeeds=False)
 
 
+@pytest.mark.slow
 def test_concurrent_jobs_get_different_gpus(prepared):
     prepared.environment["CUDA_VISIBLE_DEVICES"] = "3,5"
     prepared.write_study(tiny_study(seeds=[1, 2]))
