@@ -18,8 +18,8 @@ models:
   tiny: {preset: transformer-tiny} # or transformer-small, -base, -big, gru, rnnsearch
 
 # One model is trained with teacher forcing. Each strategy, and a control, then fine-tunes it.
-pretrain: {steps: 1000, batch_tokens: 2048}
-finetune: {steps: 150}
+pretrain: {steps: 700, batch_tokens: 2048}
+finetune: {steps: 100}
 decode: {beam: 4}
 
 strategies:
