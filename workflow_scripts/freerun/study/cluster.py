@@ -53,7 +53,7 @@ class Cluster(Options):
     save_seconds: float = Field(600, ge=0)
     """Time between checkpoints."""
     device_tokens: int | None = Field(None, ge=1)
-    """Padded tokens that a device works on at once."""
+    """Tokens that a device works on at once."""
 
     @field_validator("extra")
     @classmethod

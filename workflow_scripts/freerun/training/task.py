@@ -30,7 +30,7 @@ class TrainingTask(Options):
     save_seconds: float = 600
     """Time between checkpoints. Like `device_tokens`, it is no part of the experiment."""
     device_tokens: int | None = None
-    """Padded tokens that a device works on at once; `None` for as many as suit it."""
+    """Tokens that a device works on at once; `None` for as many as suit it."""
 
 
 class Status(Options):
