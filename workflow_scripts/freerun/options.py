@@ -1,6 +1,11 @@
 """The base of every group of settings."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict
+
+Task = Literal["translation", "summarization"]
+SENTENCE_BREAK = "<n>"  # between the sentences of a summary, which stays on one line
 
 
 class Options(BaseModel):

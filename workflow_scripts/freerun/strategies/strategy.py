@@ -22,6 +22,7 @@ class Run:
     target_lengths: Integers  # of every training pair, with EOS
     tokeniser: Tokeniser  # the target's
     from_scratch: bool = False  # the model has had no pretraining
+    task: settings.Task = "translation"
 
 
 @dataclass(frozen=True)
