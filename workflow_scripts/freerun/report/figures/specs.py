@@ -1,0 +1,192 @@
+"""An entry of a study's `figures` section, and what planning must know of it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Protocol, Self, TypeVar
+
+from pydantic import ConfigDict, Field, model_validator
+
+from freerun.options import Options
+
+Kind = Literal[
+    "gain_by_length",
+    "gain_by_cost",
+    "learning_curves",
+    "precision_by_step",
+    "recovery",
+    "quality_by_beam",
+    "training_schedule",
+    "decoding_schedule",
+    "schedule_map",
+]
+Basis = Literal["scores", "run", "diagnostics"]  # the jobs of an entry that a figure reads
+Quantity = Literal["loss", "valid", "train"]
+
+COMMON_KEYS = ("kind", "title", "datasets", "models", "strategies")
+KEYS: dict[Kind, tuple[str, ...]] = {
+    "gain_by_length": ("split", "metric", "reference", "bins", "trend"),
+    "gain_by_cost": ("split", "metric", "reference"),
+    "learning_curves": ("show",),
+    "precision_by_step": ("longest",),
+    "recovery": (),
+    "quality_by_beam": (),
+    "training_schedule": ("curves", "steps", "longest"),
+    "decoding_schedule": ("curves", "steps", "longest", "accumulate", "measured"),
+    "schedule_map": ("curves", "steps", "longest"),
+}
+DIAGNOSTIC_KINDS: tuple[Kind, ...] = ("precision_by_step", "recovery", "quality_by_beam")
+NOTHING_TO_CHOOSE = "none, with these datasets, models and `diagnostics`"
+
+
+class Located(Protocol):
+    """A planned or finished result."""
+
+    @property
+    def dataset(self) -> str: ...
+    @property
+    def model(self) -> str: ...
+    @property
+    def strategy(self) -> str: ...
+    @property
+    def split(self) -> str: ...
+    @property
+    def control(self) -> str | None: ...
+
+
+Each = TypeVar("Each", bound=Located)
+
+
+class Curve(Options):
+    """A schedule that is drawn and not trained. Its other keys are the method's options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    method: Literal["ss_training", "ss_decoding", "ss_composite"]
+    label: str | None = None
+
+
+class FigureSpec(Options):
+    kind: Kind
+    title: str | None = None
+    """The caption on the page."""
+    datasets: list[str] | None = Field(None, min_length=1)
+    models: list[str] | None = Field(None, min_length=1)
+    strategies: list[str] | None = Field(None, min_length=1)
+    """The rows to draw, in this order. By default all, or none beside `curves`."""
+    split: str = "test"
+    metric: str | None = None
+    """By default each dataset's first."""
+    reference: str | None = None
+    """The row that gains are measured against. By default each row's control."""
+    bins: list[int] | None = Field(None, min_length=1)
+    """The longest source of each bin. By default bins follow the data."""
+    trend: int | None = Field(None, ge=1, le=4)
+    """The degree of a polynomial trend line."""
+    show: list[Quantity] = Field(["loss", "valid", "train"], min_length=1)
+    """The training loss, and the scores on validation and training data, where logged."""
+    curves: dict[str, Curve] = Field({})
+    steps: int | None = Field(None, ge=1)
+    """The updates over which `curves` run. By default the published 300,000."""
+    longest: int = Field(128, ge=2, le=10_000)
+    """How many decoding steps to show, at most."""
+    accumulate: bool = False
+    """Show the running sum over decoding steps."""
+    measured: str | None = None
+    """A row whose measured error rate is drawn beside the schedules."""
+
+    @model_validator(mode="after")
+    def keys_suit_kind(self) -> Self:
+        own = [*COMMON_KEYS, *KEYS[self.kind]]
+        for key, field in type(self).model_fields.items():
+            if key not in own and getattr(self, key) != field.default:
+                raise ValueError(f"{self.kind} has no key {key!r}. Its keys are {', '.join(own)}")
+        if self.bins and (self.bins != sorted(set(self.bins)) or self.bins[0] < 1):
+            raise ValueError("bins must be positive and rising")
+        return self
+
+    @property
+    def basis(self) -> Basis:
+        if self.kind in DIAGNOSTIC_KINDS or self.draws_schedules:
+            return "diagnostics"
+        return "run" if self.kind == "learning_curves" else "scores"
+
+    @property
+    def draws_schedules(self) -> bool:
+        return "curves" in KEYS[self.kind]
+
+    def covers(self, dataset: str, model: str) -> bool:
+        return dataset in (self.datasets or [dataset]) and model in (self.models or [model])
+
+    def rests_on(self, entries: Iterable[Each]) -> list[Each]:
+        """The entries whose `basis` the figure reads; with scores, it reads their runs too."""
+        covered = [each for each in entries if self.covers(each.dataset, each.model)]
+        if self.draws_schedules:
+            return [e for e in covered if e.strategy == self.measured and _is_diagnosed(e)]
+        if not self.strategies:
+            covered = [each for each in covered if not getattr(each, "sweep_of", None)]
+        named = [each for each in covered if each.strategy in (self.strategies or [each.strategy])]
+        if self.basis == "diagnostics":
+            return [each for each in named if _is_diagnosed(each)]
+        if self.basis == "run":
+            return [each for each in named if each.split == "valid" and each.strategy != "copy"]
+        rows = {(e.dataset, e.model, row) for e in named for row in (e.strategy, self.against(e))}
+        return [
+            each
+            for each in covered
+            if each.split == self.split and (each.dataset, each.model, each.strategy) in rows
+        ]
+
+    def against(self, entry: Located) -> str | None:
+        """The row that the entry's gain is measured against."""
+        reference = self.reference or entry.control
+        return None if reference == entry.strategy else reference
+
+    def curve_arguments(self) -> dict[str, dict[str, Any]]:
+        """The arguments of `keep_gold_grid` for each of `curves`."""
+        return {
+            name: {
+                "method": curve.method,
+                "options": curve.model_extra or {},
+                "steps": self.steps,
+                "longest": self.longest,
+            }
+            for name, curve in self.curves.items()
+        }
+
+    def problems(self, setups: Iterable[Any], entries: Sequence[Located]) -> list[tuple[str, str]]:
+        """(key, message) for what the study's `Setup`s and `Entry`s cannot give."""
+        setups = list(setups)
+        covered = [setup for setup in setups if self.covers(setup.dataset, setup.model)]
+        here = [each for each in entries if self.covers(each.dataset, each.model)]
+        rows = [each.strategy for each in here]
+        names = {
+            "datasets": (self.datasets, [setup.dataset for setup in setups]),
+            "models": (self.models, [setup.model for setup in setups]),
+            "strategies": (self.strategies, rows),
+            "reference": ([self.reference], rows),
+            "measured": ([self.measured], [e.strategy for e in here if _is_diagnosed(e)]),
+            "split": ([self.split], [each.split for each in here]),
+            "metric": ([self.metric], [name for setup in covered for name in setup.metrics]),
+        }
+        for key, (given, known) in names.items():
+            if wrong := [name for name in given or [] if name and name not in known]:
+                choices = ", ".join(dict.fromkeys(known)) or NOTHING_TO_CHOOSE
+                return [(key, f"this figure cannot use {wrong[0]!r}. The choices are: {choices}.")]
+        if self.kind in DIAGNOSTIC_KINDS and not self.rests_on(here):
+            return [("kind", "this figure needs `diagnostics`, and a row that has a model.")]
+        if self.draws_schedules:
+            scheduled = [n for setup in covered for n, row in setup.rows.items() if row.schedule]
+            if wrong := [name for name in self.strategies or [] if name not in scheduled]:
+                return [("strategies", f"{wrong[0]} has no schedule: only the ss_ methods do.")]
+            if not scheduled and not self.curves:
+                return [("kind", "this figure needs `curves`, or a row with an ss_ method.")]
+        return []
+
+
+def default_figures(diagnostics: bool) -> dict[str, FigureSpec]:
+    """What every study gets. Its own figures come first, and replace those of the same name."""
+    kinds: list[Kind] = ["gain_by_length", "gain_by_cost", "learning_curves"]
+    return {kind: FigureSpec(kind=kind) for kind in [*kinds, *DIAGNOSTIC_KINDS * diagnostics]}
+
+
+def _is_diagnosed(entry: Located) -> bool:
+    return getattr(entry, "diagnostics", None) is not None
