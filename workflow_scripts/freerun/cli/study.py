@@ -55,7 +55,7 @@ def status(
         phases = Counter[str](state.phase for state in states.values())
         typer.echo(f"{shown.name} ({shown.study}), {len(states)} jobs: {_counted(phases)}\n")
         rows = [(run, states[key].phase, *states[key].columns()) for run, key in shown.runs.items()]
-        _print_table([("run", "state", "step", "valid BLEU", "time left"), *rows])
+        _print_table([("run", "state", "step", "validation", "time left"), *rows])
         for key, state in states.items():
             if state.error:
                 typer.echo(f"\n{failure(shown.jobs[key], state.error, View(store, shown.name))}")

@@ -3,7 +3,7 @@
 The model scores on its device, and the host keeps the books, which are small.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from freerun.models.model import IMPOSSIBLE, Encoding, Model
 from freerun.models.sequences import Integers
 from freerun.search.choosing import top_k
 from freerun.search.options import DecodeOptions
+from freerun.search.repeats import ban_repeats
 from freerun.search.stepper import Stepper
 
 Floats = NDArray[np.float64]
@@ -39,10 +40,12 @@ def beam_search(
     limits: Integers,
     least: Integers | int = 2,
     adjust: Callable[[Tensor], Tensor] | None = None,
+    repeatable: Sequence[int] = (),
 ) -> list[list[Hypothesis]]:
     """Each source's finished hypotheses, best first, of `least` to `limits` tokens with EOS.
 
-    `adjust` may change each step's log-probabilities [S, K, V].
+    `adjust` may change each step's log-probabilities [S, K, V]. N-grams that hold a `repeatable`
+    token are exempt from `no_repeat_ngram`.
     """
     count, beam = len(encoding.layout), options.beam
     least = np.minimum(least, limits)
@@ -58,6 +61,8 @@ def beam_search(
         log_probs = stepper.logits(prefixes[:, :, -1].copy()).log_softmax(-1, dtype=torch.float32)
         if adjust:
             log_probs = adjust(log_probs)
+        if options.no_repeat_ngram:
+            ban_repeats(log_probs, prefixes[:, :, 1:], options.no_repeat_ngram, repeatable)
         constrain(log_probs, model.eos, length < least[sources], length >= limits[sources])
         totals, parents, tokens = best_extensions(log_probs, scores)  # [S, up to 2K], best first
 

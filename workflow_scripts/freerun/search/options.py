@@ -1,9 +1,10 @@
 """The `decode` section of a study."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationError, model_validator
 
+from freerun.errors import UserError
 from freerun.models.options import Precision
 from freerun.options import Options
 
@@ -18,7 +19,34 @@ class DecodeOptions(Options):
     max_length_ratio: float = Field(2.0, ge=0, le=100)
     """An output has at most this many tokens for each source token, plus `max_length_extra`."""
     max_length_extra: int = Field(10, ge=2, le=10_000)
+    min_length: int | None = Field(None, ge=0, le=10_000)
+    """An output has at least this many tokens, its end included, whatever its source's length."""
+    max_length: int | None = Field(None, ge=2, le=10_000)
+    """And at most this many."""
+    no_repeat_ngram: int = Field(0, ge=0, le=100)
+    """No run of this many tokens comes twice in an output. 0 allows any."""
     max_source_length: int = Field(1024, ge=2, le=10_000)
     """Longer sources are cut to this many tokens, and counted."""
     precision: Precision = "fp32"
     """In bf16, which `auto` takes where it is faster, the rest of a batch can tip a near tie."""
+
+    @model_validator(mode="after")
+    def lengths_in_order(self) -> Self:
+        if self.min_length and self.max_length and self.min_length > self.max_length:
+            raise ValueError(f"min_length {self.min_length} is over max_length {self.max_length}")
+        return self
+
+
+def with_defaults(options: DecodeOptions, decoding: dict[str, Any]) -> DecodeOptions:
+    """The keys that are set in `options`, over a model folder's `decoding`."""
+    try:
+        own = DecodeOptions.model_validate(decoding)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        key = ".".join(["decoding", *map(str, error["loc"])])
+        raise UserError(f"The model folder's {key} is wrong: {error['msg']}.") from None
+    merged = own.model_copy(update=options.model_dump(exclude_unset=True))
+    if merged.min_length and merged.max_length and merged.min_length > merged.max_length:
+        chosen = options.min_length or options.max_length  # the folder's limit gives way
+        return merged.model_copy(update={"min_length": chosen, "max_length": chosen})
+    return merged

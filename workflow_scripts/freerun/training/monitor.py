@@ -52,7 +52,8 @@ class Monitor:
             step=done,
             steps=self.steps,
             saved_step=self.saved_step,
-            valid_bleu=self.log.latest("valid_bleu"),
+            valid_score=self.log.latest("valid_bleu"),
+            valid_metric="BLEU",
             seconds_left=None if pace is None else pace * (self.steps - done),
         )
         write_json(self.work / "status.json", status.model_dump())

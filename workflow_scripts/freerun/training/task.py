@@ -4,10 +4,18 @@ from pathlib import Path
 from typing import Any
 
 from freerun.models.options import Architecture
-from freerun.options import Options
+from freerun.options import Options, Task
 from freerun.training.options import TrainingOptions
 
 RECORD = "training.json"  # how a finished run went, beside its model
+
+
+class Rival(Options):
+    """A run whose arithmetic a control is to match."""
+
+    method: str
+    method_options: dict[str, Any]
+    options: TrainingOptions
 
 
 class TrainingTask(Options):
@@ -17,12 +25,19 @@ class TrainingTask(Options):
     options: TrainingOptions
     seed: int
     target_language: str
+    task: Task = "translation"
+    decode: dict[str, Any] = {}
+    """The `decode` keys that the study sets. Validation keeps their limits, but is greedy."""
     corpus: Path
     """Cleaned text, for validation."""
     subwords: Path
     arrays: Path
     start: Path | None
     """The output of the run to fine-tune; `None` to pretrain."""
+    origin: Path | None = None
+    """A fetched model. Pretraining then adapts `origin/model`."""
+    match: Rival | None = None
+    """Train for as much arithmetic as this run uses."""
     work: Path
     """Checkpoints, `status.json` and `tensorboard/`, which outlive an interruption."""
     output: Path
@@ -40,7 +55,9 @@ class Status(Options):
     steps: int
     saved_step: int
     """Where a restart would resume."""
-    valid_bleu: float | None
+    valid_score: float | None
+    valid_metric: str
+    """BLEU, or ROUGE for the mean of ROUGE-1, -2 and -L."""
     seconds_left: float | None
 
 

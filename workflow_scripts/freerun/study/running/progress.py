@@ -20,7 +20,8 @@ class State:
     phase: Phase
     step: int = 0
     steps: int | None = None
-    valid_bleu: float | None = None
+    validation: str = ""
+    """The latest score with its metric, such as `BLEU 31.2`."""
     seconds_left: float | None = None
     error: str | None = None
 
@@ -29,25 +30,27 @@ class State:
         # In this order, a job that finishes meanwhile cannot look stopped.
         running, finished = folder.is_running(), folder.is_finished()
         status = folder.status()
-        steps, bleu = status.get("steps"), status.get("valid_bleu")
+        steps = status.get("steps")
+        score = status.get("valid_score", status.get("valid_bleu"))  # its name in older stores
+        valid = "" if score is None else f"{status.get('valid_metric', 'BLEU')} {score:.1f}"
         if finished:
-            return cls("done", steps or 0, steps, bleu)
+            return cls("done", steps or 0, steps, valid)
         error = folder.error()
         if running:
-            return cls("running", status.get("step", 0), steps, bleu, status.get("seconds_left"))
+            return cls("running", status.get("step", 0), steps, valid, status.get("seconds_left"))
         phase: Phase = "failed" if error else "stopped" if status else "waiting"
-        return cls(phase, status.get("saved_step", 0), steps, bleu, error=error)
+        return cls(phase, status.get("saved_step", 0), steps, valid, error=error)
 
     def columns(self) -> tuple[str, str, str]:
-        """Step, validation BLEU and time left."""
+        """Step, validation score and time left."""
         return (
             "" if self.steps is None else f"{self.step:,}/{self.steps:,}",
-            "" if self.valid_bleu is None else f"{self.valid_bleu:.1f}",
+            self.validation,
             "" if self.seconds_left is None else str(timedelta(seconds=round(self.seconds_left))),
         )
 
     def summary(self) -> str:
-        forms = ("step {}", "valid BLEU {}", "{} left")
+        forms = ("step {}", "valid {}", "{} left")
         return ", ".join(
             f.format(text) for f, text in zip(forms, self.columns(), strict=True) if text
         )
