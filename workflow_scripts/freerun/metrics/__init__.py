@@ -1,1 +1,1 @@
-"""Scores of translations, and the significance of their differences."""
+"""Scores of translations and summaries, and the significance of their differences."""

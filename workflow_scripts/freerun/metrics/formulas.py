@@ -1,7 +1,7 @@
-"""BLEU and chrF from summed sufficient statistics, for many sums at once.
+"""Every metric from summed sufficient statistics, for many sums at once.
 
-sacreBLEU scores one sum at a time in Python, and a bootstrap needs a million of them. These are
-its formulas with its defaults and its layout of the statistics, which the tests hold them to.
+sacreBLEU scores one sum at a time in Python, and a bootstrap needs a million of them. BLEU and
+chrF have its defaults and its layout of the statistics, which the tests hold them to.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from freerun.options import Task
 
 Array = NDArray[Any]
 
@@ -23,6 +25,11 @@ def bleu(totals: Array) -> Array:
     log_brevity = np.minimum(1 - totals[..., 1] / np.maximum(totals[..., 0], 1), 0)
     defined = (matches[..., 0] > 0) & (ngrams[..., -1] > 0)
     return np.where(defined, 100 * np.exp(log_precision + log_brevity), 0.0)
+
+
+def unsmoothed_bleu(totals: Array) -> Array:
+    """As multi-bleu and NLTK have it: 0 if some order has no match."""
+    return bleu(totals) * (totals[..., 2:6] > 0).all(axis=-1)
 
 
 def length_ratio(totals: Array) -> Array:
@@ -40,10 +47,40 @@ def chrf(totals: Array) -> Array:
     return 100 * (5 * precision * recall / np.where(recall > 0, 4 * precision + recall, 1))
 
 
+def mean(totals: Array) -> Array:
+    """[..., 2] -> [...]: the sum of the segments' scores, and their number."""
+    return totals[..., 0] / np.maximum(totals[..., 1], 1)
+
+
 @dataclass(frozen=True)
 class Metric:
     label: str
-    formula: Callable[[Array], Array]
+    formula: Callable[[Array], Array] = mean
+    higher_is_better: bool = True
 
 
-METRICS = {"bleu": Metric("BLEU", bleu), "chrf": Metric("chrF", chrf)}
+METRICS = {
+    "bleu": Metric("BLEU", bleu),
+    "chrf": Metric("chrF", chrf),
+    "rouge1": Metric("ROUGE-1"),
+    "rouge2": Metric("ROUGE-2"),
+    "rougeL": Metric("ROUGE-L"),
+    "rougeLsum": Metric("ROUGE-Lsum"),
+    "bleu_tokenized": Metric("tokenised BLEU", unsmoothed_bleu),
+    "bleu_nltk": Metric("NLTK BLEU", unsmoothed_bleu),
+    "bertscore": Metric("BERTScore"),
+}
+DEFAULT_METRICS: dict[Task, tuple[str, ...]] = {
+    "translation": ("bleu", "chrf"),
+    "summarization": ("rouge1", "rouge2", "rougeL", "rougeLsum"),
+}
+# Their mean picks checkpoints and swept values.
+CHOOSING_METRICS: dict[Task, tuple[str, ...]] = {
+    "translation": ("bleu",),
+    "summarization": ("rouge1", "rouge2", "rougeL"),
+}
+
+
+def metric(name: str) -> Metric:
+    """Any other name is a user's metric, whose label and direction are in its stored `Score`."""
+    return METRICS.get(name, Metric(name))

@@ -1,24 +1,24 @@
-"""BLEU and chrF of texts and files, equal to the `sacrebleu` command's on text in NFC."""
+"""Any metric's scores of texts and files."""
 
+import gzip
+import json
 import re
 import unicodedata
-from collections.abc import Callable
+import zlib
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from pathlib import Path
 
-from sacrebleu import BLEU, CHRF
-
 from freerun.errors import UserError
-from freerun.metrics.formulas import bleu, chrf
-from freerun.metrics.ngrams import as_characters, as_words, bleu_statistics, chrf_statistics
+from freerun.metrics.formulas import DEFAULT_METRICS, METRICS, metric
+from freerun.metrics.options import ROUGE, MetricOptions
+from freerun.metrics.sacre import score_bleu, score_chrf
+from freerun.metrics.sentences import without_breaks
 from freerun.metrics.stored import Score, save_scores
-
-# Japanese and Korean are scored by character, since sacreBLEU's choice needs MeCab, an extra.
-TOKENIZERS = {
-    **dict.fromkeys(["zh", "zho", "cmn"], "zh"),
-    **dict.fromkeys(["ja", "jpn", "ko", "kor"], "char"),
-}
+from freerun.metrics.texts import Texts
+from freerun.metrics.users_metric import score_with_file
+from freerun.options import Task
 
 
 def primary_language(language: str) -> str:
@@ -26,103 +26,133 @@ def primary_language(language: str) -> str:
     return re.split("[-_]", language)[0].lower()
 
 
-def bleu_tokenizer(language: str) -> str:
-    """sacreBLEU's name for the tokeniser that suits a target language."""
-    return TOKENIZERS.get(primary_language(language), "13a")
+def corpus_scores(
+    names: Iterable[str], hypotheses: list[str], references: list[list[str]], language: str
+) -> dict[str, float]:
+    """Built-in metrics from 0 to 100. `references` holds one list of lines for each reference."""
+    texts = in_nfc(Texts([hypotheses], references, primary_language(language)))
+    return {name: score_texts(name, MetricOptions(), texts)[0].value for name in names}
 
 
 def corpus_bleu(hypotheses: list[str], references: list[list[str]], language: str) -> float:
-    """BLEU from 0 to 100. `references` holds one list of lines for each reference."""
-    # `force` spares every validation the warning about tokenised text, which tables give.
-    scorer = BLEU(tokenize=bleu_tokenizer(language), force=True)
-    return scorer.corpus_score(in_nfc(hypotheses), list(map(in_nfc, references))).score
+    return corpus_scores(["bleu"], hypotheses, references, language)["bleu"]
 
 
-def score_bleu(outputs: list[list[str]], references: list[list[str]], language: str) -> list[Score]:
-    # A signature needs only the number of references.
-    scorer = BLEU(tokenize=bleu_tokenizer(language), references=[[""]] * len(references))
-    tokenize = scorer.tokenizer
-    if bleu_tokenizer(language) == "13a":
-        tokenize = word_by_word(tokenize)
-    texts = as_words([*references, *outputs], tokenize)
-    statistics = [
-        bleu_statistics(output, texts[: len(references)]) for output in texts[len(references) :]
-    ]
-    return [
-        Score(float(bleu(rows.sum(axis=0))), str(scorer.get_signature()), rows, is_tokenized(lines))
-        for rows, lines in zip(statistics, outputs, strict=True)
-    ]
-
-
-def score_chrf(outputs: list[list[str]], references: list[list[str]], language: str) -> list[Score]:
-    signature = str(CHRF(references=[[""]] * len(references)).get_signature())
-    texts = [as_characters(lines) for lines in references]
-    statistics = [chrf_statistics(as_characters(lines), texts) for lines in outputs]
-    return [Score(float(chrf(rows.sum(axis=0))), signature, rows) for rows in statistics]
-
-
-# Each scores several systems' lines against the same references.
-SCORERS = {"bleu": score_bleu, "chrf": score_chrf}
-
-
-def in_nfc(lines: list[str]) -> list[str]:
-    return [unicodedata.normalize("NFC", line) for line in lines]
-
-
-def score_outputs(
-    metric: str, outputs: list[list[str]], references: list[list[str]], language: str
-) -> list[Score]:
-    """Scores in NFC, so that accents match however they are encoded, with the raw ones beside."""
-    scorer = SCORERS[metric]
-    normal = list(map(in_nfc, outputs)), list(map(in_nfc, references))
-    scores = [replace(s, signature=f"{s.signature}|norm:nfc") for s in scorer(*normal, language)]
-    if normal == (outputs, references):
-        return scores
-    raw_scores = scorer(outputs, references, language)
-    return [replace(score, raw=raw.value) for score, raw in zip(scores, raw_scores, strict=True)]
-
-
-def word_by_word(tokenize: Callable[[str], str]) -> Callable[[str], str]:
-    """No rule of 13a looks across a space, so each distinct word needs tokenising only once."""
-    tokenize_word = cache(tokenize)
-    return lambda line: " ".join(map(tokenize_word, line.split(" ")))
-
-
-def is_tokenized(lines: list[str]) -> bool:
-    """Whether over a tenth of the lines end in a split-off full stop or hold a subword marker."""
-    return sum(line.endswith(" .") or "▁" in line for line in lines) > len(lines) / 10
-
-
-def score_files(hypotheses: Path, references: list[Path], language: str, output: Path) -> None:
-    """Write BLEU and chrF, their signatures and each segment's statistics into `output`."""
-    *reference_lines, lines = read_aligned([*references, hypotheses])
-    scores = {
-        metric: score_outputs(metric, [lines], reference_lines, language)[0] for metric in SCORERS
-    }
+def score_files(
+    hypotheses: Path,
+    references: list[Path],
+    language: str,
+    output: Path,
+    metrics: dict[str, MetricOptions] | None = None,
+    source: Path | None = None,
+    task: Task = "translation",
+) -> None:
+    """Write each metric's score, signature and statistics; by default the task's metrics."""
+    texts = read_texts([hypotheses], references, language, source)
+    metrics = metrics or dict.fromkeys(DEFAULT_METRICS[task], MetricOptions())
+    scores = {name: score_outputs(name, each, texts, task)[0] for name, each in metrics.items()}
     save_scores(scores, output)
 
 
-def read_aligned(paths: list[Path]) -> list[list[str]]:
-    """The lines of each file, which must be as many as the first one's."""
-    texts = [read_segments(path) for path in paths]
-    for path, lines in zip(paths, texts, strict=True):
-        if len(lines) != len(texts[0]):
+def score_outputs(name: str, options: MetricOptions, texts: Texts, task: Task) -> list[Score]:
+    """Scores in NFC, so that accents match however they are encoded, with the raw ones beside."""
+    if name not in ROUGE:  # in a translation, `<n>` is text like any other
+        texts = texts.map(without_breaks if task == "summarization" else on_one_line)
+    normal = in_nfc(texts)
+    scores = [
+        replace(
+            score,
+            signature=f"{score.signature}|norm:nfc",
+            label=options.label or score.label or metric(name).label,
+        )
+        for score in score_texts(name, options, normal)
+    ]
+    is_costly = name == "bertscore" or name not in METRICS
+    if is_costly or (normal.outputs, normal.references) == (texts.outputs, texts.references):
+        return scores
+    raw_scores = score_texts(name, options, texts)
+    return [replace(score, raw=raw.value) for score, raw in zip(scores, raw_scores, strict=True)]
+
+
+def score_texts(name: str, options: MetricOptions, texts: Texts) -> list[Score]:
+    """One score for each output. NLTK, Moses and torch are slow to import, so only when needed."""
+    if options.file:
+        return score_with_file(Path(options.file), texts)
+    if name in ROUGE:
+        from freerun.metrics.rouge import score_rouge
+
+        return score_rouge(name, texts, options)
+    if name == "bertscore":
+        from freerun.metrics.bertscore import score_bertscore
+
+        return score_bertscore(texts, options)
+    if name in ("bleu_tokenized", "bleu_nltk"):
+        from freerun.metrics.tokenized import score_nltk, score_tokenized
+
+        return score_nltk(texts) if name == "bleu_nltk" else score_tokenized(texts, options)
+    return {"bleu": score_bleu, "chrf": score_chrf}[name](texts)
+
+
+def in_nfc(texts: Texts) -> Texts:
+    return texts.map(partial(unicodedata.normalize, "NFC"))
+
+
+def on_one_line(text: str) -> str:
+    return text.replace("\n", " ")
+
+
+def read_texts(
+    outputs: list[Path],
+    references: list[Path],
+    language: str,
+    source: Path | None = None,
+    field: str = "text",
+) -> Texts:
+    """Every file must have as many segments as the first reference."""
+    paths = [*references, *outputs, *filter(None, [source])]
+    files = {path: read_segments(path, field) for path in dict.fromkeys(paths)}
+    expected = len(files[references[0]])
+    for path, lines in files.items():
+        if len(lines) != expected:
             raise UserError(
-                f"{path} has {len(lines)} lines, but {paths[0]} has {len(texts[0])}. "
+                f"{path} has {len(lines)} lines, but {references[0]} has {expected}. "
                 "Every file needs one line for each segment."
             )
-    return texts
+    return Texts(
+        [files[path] for path in outputs],
+        [files[path] for path in references],
+        primary_language(language),
+        files[source] if source else None,
+    )
 
 
-def read_segments(path: Path) -> list[str]:
-    """Anyone's text file, as sacreBLEU reads it: only LF ends a line, and the last needs none."""
+def read_segments(path: Path, field: str = "text") -> list[str]:
+    """Anyone's text file, as sacreBLEU reads it: only LF ends a line, and the last needs none.
+
+    A `.jsonl` file holds strings, or objects with one under `field`. Either may be gzipped.
+    """
     try:
-        text = path.read_bytes().decode()
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+        content = path.read_bytes()
+        text = (gzip.decompress(content) if path.suffix == ".gz" else content).decode()
+    except (OSError, EOFError, zlib.error) as error:
+        raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', '') or error}.") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UserError(f"{path} is not UTF-8 text (line {line}).") from error
     if not text:
         raise UserError(f"{path} is empty.")
-    return [line.rstrip() for line in text.removesuffix("\n").split("\n")]
+    lines = text.removesuffix("\n").split("\n")
+    if path.name.endswith((".jsonl", ".jsonl.gz")):
+        lines = [json_text(line, field, f"{path}, line {at}") for at, line in enumerate(lines, 1)]
+    return [line.rstrip() for line in lines]
+
+
+def json_text(line: str, field: str, place: str) -> str:
+    try:
+        value = json.loads(line.removeprefix("\ufeff"))
+    except json.JSONDecodeError as error:
+        raise UserError(f"{place} is not JSON: {error.msg}.") from None
+    text = value.get(field) if isinstance(value, dict) else value
+    if not isinstance(text, str):
+        raise UserError(f"{place} has no text under {field!r}. Name the key with --field.")
+    return text.encode(errors="replace").decode()  # JSON can spell half a surrogate pair

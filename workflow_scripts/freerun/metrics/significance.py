@@ -1,11 +1,18 @@
-"""The two-sided paired bootstrap, widened by the noise between seeds, and Holm's correction."""
+"""The paired bootstrap, widened by the noise between seeds, and Holm's correction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from freerun.metrics.formulas import Array
+
+Test = Literal["two_sided", "koehn"]
+TEST_NAMES: dict[Test, str] = {
+    "two_sided": "two-sided paired bootstrap",
+    "koehn": "Koehn's one-sided paired bootstrap",
+}
 
 ALPHA = 0.05
 RESAMPLES = 10_000
@@ -36,8 +43,7 @@ def bootstrap(
     of segments alone, so an output's scores are the same in any company.
     """
     outputs, segments, width = statistics.shape
-    # Sums of integers are exact in float64, so threads and libraries cannot change a result.
-    columns = statistics.transpose(1, 0, 2).reshape(segments, -1).astype(np.float64)
+    columns = fixed_point(statistics.transpose(1, 0, 2).reshape(segments, -1).astype(np.float64))
     generator = np.random.default_rng(SEGMENT_SEED)
     scores = [formula(columns.sum(axis=0).reshape(1, outputs, width))]
     chunk = max(COUNTS_AT_ONCE // max(segments, outputs * width), 1)
@@ -50,21 +56,46 @@ def bootstrap(
     return np.concatenate(scores).T
 
 
-def paired_gain(system: Array, control: Array) -> Gain:
+def fixed_point(columns: Array) -> Array:
+    """Drop the last few bits that a column's sums have no room for. Counts stay as they are.
+
+    Every sum is then exact in float64, so threads and libraries cannot change a result.
+    """
+    _, exponents = np.frexp(len(columns) * np.abs(columns).max(axis=0))
+    bits = np.finfo(np.float64).nmant - exponents
+    return np.ldexp(np.rint(np.ldexp(columns, bits)), -bits)
+
+
+def paired_gain(system: Array, control: Array, test: Test = "two_sided") -> Gain:
     """Test a system against its control, given `bootstrap`'s scores as [seeds, 1 + resamples].
 
-    With d the mean difference and d* a resample's, p is the share of resamples with
+    With d the mean difference and d* a resample's, the two-sided p is the share of resamples with
     |d* - d| >= |d|. The interval is the set of true gains that this test would not reject.
+    Koehn's p is the share of resamples that the observed winner does not win.
     """
     differences = system - control
     observed = differences[:, 0]  # [seeds]
     deviations = differences[:, 1:] - observed[:, None]  # [seeds, resamples]
+    from_segments, from_seeds = deviations.mean(axis=0), seed_errors(observed, deviations)
     # The seeds' errors are symmetric, so the inner `abs` only makes A against B mirror B against A.
-    errors = np.abs(np.abs(deviations.mean(axis=0)) + seed_errors(observed, deviations))
+    errors = np.abs(np.abs(from_segments) + from_seeds)
     gain = float(observed.mean())
     margin = float(np.quantile(errors, 1 - ALPHA, method="higher"))
+    if test == "koehn" and abs(gain) > ROUNDING:  # a tie has no winner, and p = 1
+        errors = from_seeds - np.sign(gain) * from_segments  # what the winner's lead shrinks by
     as_large = int((errors >= abs(gain) - ROUNDING).sum())
     return Gain(gain, gain - margin, gain + margin, (as_large + 1) / (len(errors) + 1))
+
+
+def gain_on_common_seeds(
+    system: Mapping[int, Array], control: Mapping[int, Array], test: Test = "two_sided"
+) -> Gain | None:
+    """`paired_gain` of `bootstrap`'s scores by seed, on the seeds that both have, if any."""
+    seeds = sorted(system.keys() & control.keys())
+    if not seeds:
+        return None
+    ours, theirs = (np.stack([scores[seed] for seed in seeds]) for scores in (system, control))
+    return paired_gain(ours, theirs, test)
 
 
 def seed_errors(observed: Array, deviations: Array) -> Array:
@@ -93,8 +124,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected.tolist()
 
 
-def verdict(gain: float, p_value: float) -> str:
+def verdict(gain: float, p_value: float, higher_is_better: bool = True) -> str:
     """`better` or `worse` for a significant difference, and otherwise empty."""
     if p_value >= ALPHA:
         return ""
-    return "better" if gain > 0 else "worse"
+    return "better" if (gain > 0) == higher_is_better else "worse"

@@ -9,7 +9,7 @@ from types import ModuleType
 from freerun import strategies
 from freerun.errors import UserError
 from freerun.strategies.strategy import Strategy
-from freerun.strategies.users_file import run_file
+from freerun.users_file import run_file
 
 
 def method_names() -> list[str]:

@@ -18,7 +18,7 @@ from freerun.strategies import overlap
 from freerun.strategies.outputs import repeated
 from freerun.strategies.overlap import words
 from freerun.strategies.strategy import Run
-from freerun.strategies.users_file import described, run_file
+from freerun.users_file import described, run_file
 
 SCORES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "bleu": overlap.bleu,
@@ -27,17 +27,20 @@ SCORES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "rouge1": partial(overlap.rouge_n, n=1),
     "rouge2": partial(overlap.rouge_n, n=2),
     "rougeL": overlap.rouge_l,
+    "rouge": overlap.rouge,
 }
+TASK_REWARDS = {"translation": "bleu", "summarization": "rouge"}
 
 
 class RewardOptions(Options):
-    reward: str = "bleu"
-    """`bleu`, `bleu+1`, `gleu`, `rouge1`, `rouge2`, `rougeL`, or a Python file of your own."""
+    reward: str = "auto"
+    """`bleu`, `bleu+1`, `gleu`, `rouge1`, `rouge2`, `rougeL`, their mean `rouge`, or a Python file
+    of your own. `auto` is `bleu` for translation and `rouge` for summaries."""
 
     @field_validator("reward")
     @classmethod
     def is_known(cls, name: str) -> str:
-        if name not in SCORES and not name.endswith(".py"):
+        if name not in ("auto", *SCORES) and not name.endswith(".py"):
             raise ValueError(f"{name!r} is neither a .py file nor one of {', '.join(SCORES)}")
         return name
 
@@ -108,9 +111,10 @@ def one_for_each(outputs: Sequences, references: Sequences) -> Sequences:
 
 
 def reward_for(options: RewardOptions, run: Run) -> Reward:
-    if options.reward in SCORES:
-        return OverlapReward(options.reward, run.model.eos)
-    return TextReward(Path(options.reward), run.tokeniser)
+    name = TASK_REWARDS[run.task] if options.reward == "auto" else options.reward
+    if name in SCORES:
+        return OverlapReward(name, run.model.eos)
+    return TextReward(Path(name), run.tokeniser)
 
 
 def sentence_bleu(outputs: Sequences, references: Sequences, eos: int) -> Tensor:
