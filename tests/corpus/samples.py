@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from freerun.corpus.pairs import tidy
 from freerun.corpus.parts import Parts, as_parts
+from freerun.corpus.preparing import Prepared
 from freerun.corpus.readers import Files
 
 REAL_DATA = Path(__file__).parents[3] / "shared" / "data"
@@ -16,10 +17,11 @@ TEXT = b"a line of the corpus\n" * 10_000
 PAGE = b"<html>Quota exceeded</html>"
 
 
-def read(folder, given, languages=("en", "de"), **reading):
+def read(folder, given, languages=("en", "de"), task="translation", **reading):
     """The tidied pairs of a split that is written as in a study."""
     parts = TypeAdapter(Parts).validate_python([part | reading for part in as_parts(given)])
-    return [tuple(map(tidy, pair)) for pair in Files(parts, languages, folder)]
+    split = Prepared(Files(parts, languages, folder, task), task, lowercase=False)
+    return [tuple(map(tidy, pair)) for pair in split]
 
 
 def packed(name, members):

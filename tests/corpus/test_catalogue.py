@@ -5,13 +5,14 @@ from collections import defaultdict
 import pytest
 from pydantic import ValidationError
 
-from corpus.samples import REAL_DATA, packed
+from corpus.samples import PAGE, REAL_DATA, packed
 from freerun.corpus import download
 from freerun.corpus.catalogue import Download, catalogue
 from freerun.corpus.cleaning import clean
 from freerun.corpus.parts import split_member
 from freerun.corpus.readers import read_corpus
 from freerun.corpus.subwords import Subwords, learn_subwords
+from freerun.errors import UserError
 from freerun.files import link_or_copy, read_json
 
 
@@ -22,12 +23,15 @@ def test_an_entry_reads_what_it_downloads(name, corpus):
         parts = [part for parts in layout.splits.values() for part in parts]
         files = {split_member(file)[0] for part in parts for file in part.files}
         splits = set(layout.splits)
+    elif layout.format == "stories":
+        files, splits = {*layout.archives, *layout.urls.values()}, set(layout.urls)
     else:
         files, splits = {layout.wheel}, {"train", *layout.held_out}
         assert [locale[:2] for locale in layout.locales] == [corpus.source, corpus.target]
     assert sorted(files) == sorted(item.file for item in corpus.downloads)
     assert splits == {"train", "valid", "test"}
-    assert name.endswith(f"-{corpus.source}-{corpus.target}")
+    if corpus.task == "translation":
+        assert name.endswith(f"-{corpus.source}-{corpus.target}")
 
 
 @pytest.mark.parametrize(
@@ -76,6 +80,47 @@ def test_mafand_has_the_published_sizes(tmp_path, cache, monkeypatch, pair, size
     for item in corpus.downloads:
         link_or_copy(download.fetch(item), tmp_path / item.file)
     assert [len(list(split)) for split in read_corpus(corpus, tmp_path).values()] == sizes
+
+
+@pytest.mark.skipif(not (REAL_DATA / "scitldr").exists(), reason="needs copies of the corpora")
+@pytest.mark.parametrize(
+    ("name", "sizes", "lead"),
+    [
+        ("scitldr", [1992, 619, 618], {"sentences": 1}),
+        ("gigaword-sample", [10_000, 4000, 1951], {"words": 8}),
+    ],
+)
+def test_summaries_are_prepared_from_a_mirror(tmp_path, cache, monkeypatch, name, sizes, lead):
+    monkeypatch.setenv("FREERUN_MIRROR", str(REAL_DATA))
+    monkeypatch.setattr(download, "_attempt", lambda *_: pytest.fail("went past the mirror"))
+    corpus = catalogue()[name]
+    for item in corpus.downloads:
+        link_or_copy(download.fetch(item), tmp_path / item.file)
+    clean(read_corpus(corpus, tmp_path), tmp_path, task=corpus.task)
+    summary = read_json(tmp_path / "summary.json")
+    kept, *held_out = summary["pairs"].values()
+    assert [kept + sum(summary["dropped"].values()), *held_out] == sizes
+    assert summary["lead"] == lead
+    assert not any(b"<unk>" in path.read_bytes() for path in tmp_path.glob("*.[sr][re][cf]"))
+
+
+def test_gigaword_spells_rare_words_in_one_way(tmp_path):
+    members = {
+        f"org_data/{split}.{side}.txt": f"{split} {side} {rare}\n".encode()
+        for split, rare in {"train": "<unk>", "dev": "<unk>", "test": "UNK"}.items()
+        for side in ("src", "tgt")
+    }
+    (tmp_path / "ggw_data.zip").write_bytes(packed("a.zip", members))
+    assert [list(split) for split in read_corpus(catalogue()["gigaword"], tmp_path).values()] == [
+        [(f"{split} src UNK", f"{split} tgt UNK")] for split in ("train", "dev", "test")
+    ]
+
+
+def test_a_page_in_place_of_gigaword_is_refused_with_advice(server):
+    server.files["/drive"] = PAGE
+    (item,) = catalogue()["gigaword"].downloads
+    with pytest.raises(UserError, match=r"(?s)checksum is wrong.*FREERUN_MIRROR.*Try a browser"):
+        download.fetch(item.model_copy(update={"url": f"{server.url}/drive"}))
 
 
 def wmt_files():

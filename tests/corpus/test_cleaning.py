@@ -39,7 +39,9 @@ def test_every_drop_from_train_has_its_reason(tmp_path):
     assert written(tmp_path, "med") == [("in medical", "m")]
     dropped = {"empty_side": [2, 3], "too_long": [9], "length_ratio": [10], "duplicate": [4]}
     dropped |= {"source_in_another_split": [6, 7], "drawn_for_valid_or_test": []}
-    assert read_json(tmp_path / "summary.json") == {
+    summary = read_json(tmp_path / "summary.json")
+    assert summary.pop("mean_lengths").keys() == {"train", *held_out}
+    assert summary == {
         "pairs": {"train": 3, "valid": 1, "test": 1, "med": 1},
         "dropped": {reason: len(lines) for reason, lines in dropped.items()},
         "dropped_lines": dropped,
@@ -144,3 +146,21 @@ def test_an_added_test_set_counts_its_overlap_and_loses_nothing(tmp_path):
     assert written(tmp_path / "more", "med.1") == pairs
     summary = read_json(tmp_path / "more" / "summary.json")
     assert summary["sources_also_in"] == {"train": 2, "valid": 1}
+
+
+def test_lowercase_covers_every_split_before_text_is_compared(tmp_path):
+    train = [("Éa", "X"), ("éA", "x"), ("HELD", "y")]
+    clean({"train": train, "valid": [("Held", "Straße", "B")]}, tmp_path, lowercase=True)
+    assert written(tmp_path, "train") == [("éa", "x")]
+    assert [read_lines(f) for f in raw_references(tmp_path, "valid")] == [["straße"], ["b"]]
+    add_test("more", [("ÉA", "Z")], tmp_path, tmp_path / "more", lowercase=True)
+    assert written(tmp_path / "more", "more") == [("éa", "z")]
+
+
+def test_mean_lengths_are_in_the_unit_that_suits_the_script(tmp_path):
+    train = [("我们 去北京", "we go <n> there"), ("你好", "hello you")]
+    clean({"train": train, "test": [("", "x"), ("a b c", "y")]}, tmp_path)
+    assert read_json(tmp_path / "summary.json")["mean_lengths"] == {
+        "train": {"source": {"characters": 3.5}, "target": {"words": 2.5}},
+        "test": {"source": {"words": 1.5}, "target": {"words": 1}},
+    }

@@ -3,7 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import freerun
+from freerun.cli.inspect import inspect
+from freerun.errors import UserError
 
 
 def test_pairs_go_to_stdout_and_a_summary_to_stderr_without_torch(tmp_path):
@@ -25,3 +29,19 @@ def test_pairs_go_to_stdout_and_a_summary_to_stderr_without_torch(tmp_path):
         "duplicate: 1",
     ):
         assert part in done.stderr
+
+
+def test_summaries_need_no_languages(tmp_path, capsys):
+    record = {"article": "Long " * 400, "summary": ["A.\nB.", "C <unk>"]}
+    (tmp_path / "a.json").write_text(json.dumps(record))
+    files = [str(tmp_path / "a.json")]
+    inspect(files, task="summarization", lowercase=True, replace=["<unk>=UNK"])
+    printed = capsys.readouterr()
+    pair = json.loads(printed.out)
+    assert (pair["target"], pair["more_references"]) == ("a. <n> b.", ["c unk"])
+    for part in ("target words: min 2", "as marked: min 2", "references: min 2", "0 would be"):
+        assert part in printed.err
+    with pytest.raises(UserError, match="Give both --source and --target"):
+        inspect(files, source="en")
+    with pytest.raises(UserError, match="translation or summarization, not summary"):
+        inspect(files, task="summary")

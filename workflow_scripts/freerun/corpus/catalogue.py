@@ -8,7 +8,7 @@ import yaml
 from pydantic import Field, model_validator
 
 from freerun.corpus.parts import Parts
-from freerun.options import Options
+from freerun.options import Options, Task
 
 
 class Download(Options):
@@ -24,6 +24,8 @@ class Download(Options):
     """A wheel for `pip download`. It is read as data and never installed."""
     python_version: str | None = None
     """A Python that the wheel accepts, when the running one may not do."""
+    advice: str | None = None
+    """What to add to the message when the download fails."""
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
@@ -62,14 +64,24 @@ class HomeAssistantLayout(Options):
     """The fewest and the most English words in a segment that is drawn."""
 
 
+class StoriesLayout(Options):
+    """CNN/DailyMail's stories, each in a file that is named by the SHA-1 of its URL."""
+
+    format: Literal["stories"]
+    archives: tuple[str, ...]
+    urls: dict[str, str]
+    """The file that lists each split's URLs."""
+
+
 class Corpus(Options):
     """A language pair, the files that hold it, and how to read them."""
 
+    task: Task = "translation"
     source: str
     target: str
     vocabulary: Literal["joint", "separate"] = "joint"
     downloads: tuple[Download, ...]
-    layout: FilesLayout | HomeAssistantLayout = Field(discriminator="format")
+    layout: FilesLayout | HomeAssistantLayout | StoriesLayout = Field(discriminator="format")
 
 
 @cache

@@ -142,6 +142,66 @@ downloads:
     file: test.json
     sha256: 4255cd9801f84549f0d09b89e8fd6639832f18dfb65a3242c756179762fc0dc3
     url: https://raw.githubusercontent.com/masakhane-io/lafand-mt/d441f8b063d63e95eafb72e84317359e27abf95e/data/json_files/fr-ewe/test.json
+  - &cnn
+    file: cnn_stories.tgz
+    sha256: e8fbc0027e54e0a916abd9c969eb35f708ed1467d7ef4e3b17a56739d65cb200
+    url: https://huggingface.co/datasets/cnn_dailymail/resolve/11343c3752184397d56efc19a8a7cceb68089318/data/cnn_stories.tgz
+  - &dailymail
+    file: dailymail_stories.tgz
+    sha256: ad69010002210b7c406718248ee66e65868b9f6820f163aa966369878d14147e
+    url: https://huggingface.co/datasets/cnn_dailymail/resolve/11343c3752184397d56efc19a8a7cceb68089318/data/dailymail_stories.tgz
+  - &cnndm-train
+    file: all_train.txt
+    sha256: a5cee49f3a6c862c26ce29308236d2a99625ab6c86a43be22d5206b2790d8029
+    url: https://raw.githubusercontent.com/abisee/cnn-dailymail/b15ad0a2db0d407a84b8ca9b5731e1f1c4bd24b9/url_lists/all_train.txt
+  - &cnndm-valid
+    file: all_val.txt
+    sha256: 81887e982b045083409c6ee838aede8ff4b97291605bcfb21bffc456a16991db
+    url: https://raw.githubusercontent.com/abisee/cnn-dailymail/b15ad0a2db0d407a84b8ca9b5731e1f1c4bd24b9/url_lists/all_val.txt
+  - &cnndm-test
+    file: all_test.txt
+    sha256: c4f5efb5ec2126430a5c156efbd13d0e9c4cb490169e552c38b4a51981a009bd
+    url: https://raw.githubusercontent.com/abisee/cnn-dailymail/b15ad0a2db0d407a84b8ca9b5731e1f1c4bd24b9/url_lists/all_test.txt
+  - &gigaword
+    file: ggw_data.zip
+    sha256: bc0c4a2e1aa19cf2123688b87bc2d778c0d8fc24a4090e3c10a27c5faa1b898b
+    url: https://drive.usercontent.google.com/download?id=1USoQ8lJgN8kAWnUnRrupMGrPMLlDVqlV&export=download&confirm=t
+    advice: >-
+      Google Drive often refuses programs. Try a browser:
+      https://drive.google.com/open?id=1USoQ8lJgN8kAWnUnRrupMGrPMLlDVqlV (578 MB).
+      Another copy of Gigaword can be given as your own files; see docs/data.md.
+  - &gigaword-sample
+    file: sample_data.zip
+    sha256: 5b1f8d94b51aa0b5e30dffa4808e469662441e6aeaec593a2d1ebf741dd7bd20
+    url: https://raw.githubusercontent.com/dongjun-Lee/text-summarization-tensorflow/623787687c4ef2ad4591c7daa52b18d95b87f62a/sample_data.zip
+  - &gigaword-valid-articles
+    file: valid.article.filter.4K.txt
+    sha256: 1f31f7cab253831877854f18c5b2187f8c3c8fc87a3d170535b73ada13598d84
+    url: https://raw.githubusercontent.com/cbaziotis/seq3/2c480f382e5602b1e7d11403405d128c7e0b9607/datasets/gigaword/dev/valid.article.filter.4K.txt
+  - &gigaword-valid-titles
+    file: valid.title.filter.4K.txt
+    sha256: 235b56bf1dbfccb457098433b585769384fca6fd5870c85bd85648eba70c82fd
+    url: https://raw.githubusercontent.com/cbaziotis/seq3/2c480f382e5602b1e7d11403405d128c7e0b9607/datasets/gigaword/dev/valid.title.filter.4K.txt
+  - &gigaword-test-articles
+    file: input.txt
+    sha256: 578b33eaffe7bf9cab2d84d6f1399fd6f38c1778d194a9877ba66c15232b183c
+    url: https://raw.githubusercontent.com/cbaziotis/seq3/2c480f382e5602b1e7d11403405d128c7e0b9607/datasets/gigaword/test_1951/input.txt
+  - &gigaword-test-titles
+    file: task1_ref0.txt
+    sha256: 15561a71977ee7bd5de4f8f405ea4adcc2f41220b2d9f9db7f71c23c27f8b9d7
+    url: https://raw.githubusercontent.com/cbaziotis/seq3/2c480f382e5602b1e7d11403405d128c7e0b9607/datasets/gigaword/test_1951/task1_ref0.txt
+  - &scitldr-train
+    file: train.jsonl
+    sha256: b222771d387be585cfdf5ae957b36757138415a352e0a3e3b23f73f87c3b1119
+    url: https://raw.githubusercontent.com/allenai/scitldr/5ccad9c00a60ad75c9e04abf7f27d0f53f983b20/SciTLDR-Data/SciTLDR-A/train.jsonl
+  - &scitldr-valid
+    file: dev.jsonl
+    sha256: 3191fa98ccc09521332b7a1cd63b1930be4e8df125a235ccd31e40329709525e
+    url: https://raw.githubusercontent.com/allenai/scitldr/5ccad9c00a60ad75c9e04abf7f27d0f53f983b20/SciTLDR-Data/SciTLDR-A/dev.jsonl
+  - &scitldr-test
+    file: test.jsonl
+    sha256: fb42dd6cd4f4a1928ae8a01a189456fbfe994a07e938bd49f68653933f6503c9
+    url: https://raw.githubusercontent.com/allenai/scitldr/5ccad9c00a60ad75c9e04abf7f27d0f53f983b20/SciTLDR-Data/SciTLDR-A/test.jsonl
 
 corpora:
   homeassistant-en-de:
@@ -306,3 +366,53 @@ corpora:
         test:
           - test.tgz::sgm/newstest2019-zhen-src.zh.sgm
           - test.tgz::sgm/newstest2019-zhen-ref.en.sgm
+
+  cnndm:
+    <<: &english-summaries {task: summarization, source: en, target: en}
+    downloads: [*cnn, *dailymail, *cnndm-train, *cnndm-valid, *cnndm-test]
+    layout:
+      format: stories
+      archives: [cnn_stories.tgz, dailymail_stories.tgz]
+      urls: {train: all_train.txt, valid: all_val.txt, test: all_test.txt}
+
+  gigaword:
+    <<: *english-summaries
+    downloads: [*gigaword]
+    layout:
+      format: files
+      splits:
+        train:
+          files: [ggw_data.zip::org_data/train.src.txt, ggw_data.zip::org_data/train.tgt.txt]
+          replace: &rare-words {<unk>: UNK}  # as the test set spells it
+        valid:
+          files: [ggw_data.zip::org_data/dev.src.txt, ggw_data.zip::org_data/dev.tgt.txt]
+          replace: *rare-words
+        test:
+          files: [ggw_data.zip::org_data/test.src.txt, ggw_data.zip::org_data/test.tgt.txt]
+          replace: *rare-words
+
+  gigaword-sample:
+    <<: *english-summaries
+    downloads:
+      - *gigaword-sample
+      - *gigaword-valid-articles
+      - *gigaword-valid-titles
+      - *gigaword-test-articles
+      - *gigaword-test-titles
+    layout:
+      format: files
+      splits:
+        train:
+          files:
+            - sample_data.zip::sumdata/train/train.article.txt
+            - sample_data.zip::sumdata/train/train.title.txt
+          replace: *rare-words
+        valid:
+          files: [valid.article.filter.4K.txt, valid.title.filter.4K.txt]
+          replace: *rare-words
+        test: [input.txt, task1_ref0.txt]
+
+  scitldr:
+    <<: *english-summaries
+    downloads: [*scitldr-train, *scitldr-valid, *scitldr-test]
+    layout: {format: files, splits: {train: train.jsonl, valid: dev.jsonl, test: test.jsonl}}

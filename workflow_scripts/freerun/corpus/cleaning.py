@@ -2,15 +2,21 @@
 
 import logging
 from collections.abc import Collection, Iterator, Mapping
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
-from freerun.corpus.pairs import Pair, Split, bare, single_spaced, tidy
+from freerun.corpus.lead import choose_lead
+from freerun.corpus.lengths import lines_of, mean_lengths
+from freerun.corpus.pairs import SUMMARY, Pair, Split, bare, single_spaced, tidy
+from freerun.corpus.preparing import Prepared
 from freerun.corpus.sieve import Limits, Sieve
 from freerun.corpus.splitting import draw
 from freerun.errors import UserError
-from freerun.files import atomically, read_lines, write_json, write_lines
+from freerun.files import atomically, read_json, read_lines, write_json, write_lines
+from freerun.options import Task
 
-SUMMARY = "summary.json"
+__all__ = ["SUMMARY", "add_test", "clean", "raw_references"]
 
 log = logging.getLogger(__name__)
 
@@ -20,9 +26,12 @@ def clean(
     output: Path,
     limits: Limits | None = None,
     split_off: Collection[str] = (),
+    task: Task = "translation",
+    lowercase: bool = False,
 ) -> None:
     """Write `{split}.src`, `{split}.ref` and the summary. Only `train` loses pairs."""
-    limits = limits or Limits()
+    limits = (limits or Limits()).suited_to(task)
+    splits = {name: Prepared(split, task, lowercase) for name, split in splits.items()}
     held_out = {name: list(split) for name, split in splits.items() if name != "train"}
     sources = _sources(held_out)
     drawn = draw(splits["train"], split_off, limits, set(map(bare, sources))) if split_off else {}
@@ -31,22 +40,32 @@ def clean(
     for name, pairs in (held_out | drawn).items():
         counts[name] = _write_held_out(pairs, output, name)
     log.info(f"Kept {counts['train']:,} of {sieve.read:,} training pairs. {_drops(sieve)}")
-    write_json(
-        output / SUMMARY,
-        {"pairs": counts, "dropped": sieve.dropped, "dropped_lines": sieve.dropped_lines},
-    )
+    summary = _sizes(output, counts)
+    summary |= {"dropped": sieve.dropped, "dropped_lines": sieve.dropped_lines}
+    if task == "summarization":
+        summary["lead"] = choose_lead(output, counts["train"])
+    write_json(output / SUMMARY, summary)
 
 
-def add_test(name: str, split: Split, corpus: Path, output: Path) -> None:
+def add_test(
+    name: str,
+    split: Split,
+    corpus: Path,
+    output: Path,
+    task: Task = "translation",
+    lowercase: bool = False,
+) -> None:
     """Write one more test set, and count its overlap with a cleaned folder."""
-    count = _write_held_out(list(split), output, name)
+    count = _write_held_out(list(Prepared(split, task, lowercase)), output, name)
     sources = read_lines(output / f"{name}.src")
     distinct, overlap = set(sources) - {""}, {}
     for other in ("train", "valid"):
-        with (corpus / f"{other}.src").open(encoding="utf-8", newline="\n") as lines:
-            shared = distinct.intersection(line[:-1] for line in lines)
+        shared = distinct.intersection(lines_of(corpus / f"{other}.src"))
         overlap[other] = sum(source in shared for source in sources)
-    write_json(output / SUMMARY, {"pairs": {name: count}, "sources_also_in": overlap})
+    summary = _sizes(output, {name: count}) | {"sources_also_in": overlap}
+    if lead := read_json(corpus / SUMMARY).get("lead"):
+        summary["lead"] = lead
+    write_json(output / SUMMARY, summary)
 
 
 def raw_references(folder: Path, split: str) -> list[Path]:
@@ -59,6 +78,11 @@ def raw_references(folder: Path, split: str) -> list[Path]:
 
 def _reference_file(folder: Path, split: str, index: int, raw: bool) -> Path:
     return folder / f"{split}.{'raw' if raw else 'ref'}{index + 1 if index else ''}"
+
+
+def _sizes(folder: Path, counts: dict[str, int]) -> dict[str, Any]:
+    lengths = {name: mean_lengths(folder, name, count) for name, count in counts.items()}
+    return {"pairs": counts, "mean_lengths": lengths}
 
 
 def _sources(splits: dict[str, list[Pair]]) -> set[str]:
@@ -99,7 +123,7 @@ def _write_train(train: Split, sieve: Sieve, output: Path) -> int:
 
 def _write_held_out(pairs: list[Pair], output: Path, name: str) -> int:
     output.mkdir(parents=True, exist_ok=True)
-    sources, *references = zip(*pairs, strict=True) if pairs else ((), ())
+    sources, *references = zip_longest(*pairs, fillvalue="") if pairs else ((), ())
     write_lines(output / f"{name}.src", map(tidy, sources))
     for index, texts in enumerate(references):
         write_lines(_reference_file(output, name, index, raw=False), map(tidy, texts))

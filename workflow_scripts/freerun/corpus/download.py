@@ -42,6 +42,7 @@ def fetch(download: Download, origin: str | None = None) -> Path:
                 f"  received {download.algorithm}: {received}\n"
                 f"Get {download.file} some other way, and save it as {path} "
                 "or anywhere under the folder that FREERUN_MIRROR names."
+                + (f"\n{download.advice}" if download.advice else "")
             )
 
     # Corpora reuse names such as train.en.gz, so each checksum has its own folder.

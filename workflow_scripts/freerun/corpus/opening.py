@@ -119,6 +119,15 @@ def files_at(address: str, folder: Path) -> list[File]:
     return [File(path, name) for name in chosen]
 
 
+def tar_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """Each file's name and content in one pass, for archives of very many files."""
+    with _explained(File(path)), tarfile.open(path) as tar:
+        while entry := tar.next():
+            tar.members.clear()  # type: ignore[attr-defined]  # else it keeps every header
+            if entry.isfile() and (content := tar.extractfile(entry)):
+                yield entry.name, content
+
+
 @contextmanager
 def _explained(file: File) -> Iterator[None]:
     try:

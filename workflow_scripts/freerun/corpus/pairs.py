@@ -9,6 +9,7 @@ Pair = tuple[str, ...]
 Split = Iterable[Pair]
 """Pairs in order. A split can be iterated more than once, and need not fit in memory."""
 
+SUMMARY = "summary.json"  # beside the text of a cleaned folder
 BYTE_ORDER_MARK = "\ufeff"
 FINAL_PUNCTUATION = " .!?:;,…。！？：；，"
 

@@ -37,6 +37,10 @@ class Reading(Options):
     sheet: str | None = Field(None, coerce_numbers_to_str=True)
     skip_bad_rows: bool | None = None
     """Read a row with the wrong number of cells as an empty pair, which cleaning counts."""
+    summary_lists: Literal["references", "sentences"] | None = None
+    """What a list in place of a summary holds. By default references."""
+    replace: dict[Annotated[str, Field(min_length=1)], str] | None = None
+    """Texts to exchange on every side, such as another tool's mark for a sentence break."""
 
 
 class Part(Reading):

@@ -1,18 +1,21 @@
 """Pairs from a user's files or from a corpus of the catalogue."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from freerun.corpus.catalogue import Corpus, FilesLayout
+from freerun.corpus.catalogue import Corpus, FilesLayout, StoriesLayout
 from freerun.corpus.columns import Wanted
 from freerun.corpus.formats import aligned
 from freerun.corpus.homeassistant import read_homeassistant
 from freerun.corpus.opening import MAX_RECORD_BYTES, File, files_at
 from freerun.corpus.pairs import Pair, Split
 from freerun.corpus.parts import ONE_SIDED, Part, format_of
+from freerun.corpus.stories import read_stories
 from freerun.errors import UserError
+from freerun.options import Task
 
 # Imported on demand, since their libraries are slow to load. Text on its own is taken for TSV.
 READERS = {
@@ -28,6 +31,7 @@ class Files:
     parts: Sequence[Part]
     languages: tuple[str, str]
     folder: Path = Path()
+    task: Task = "translation"
 
     def __iter__(self) -> Iterator[Pair]:
         sides = 0
@@ -35,14 +39,14 @@ class Files:
             for files in self._groups(part):
                 count = 0
                 for count, pair in enumerate(self._read(files, part), start=1):
-                    if len(pair) != (sides := sides or len(pair)):
+                    if len(pair) != (sides := sides or len(pair)) and self.task == "translation":
                         raise UserError(
                             f"{files[0]} has {len(pair) - 1} references, and the part before it "
                             f"{sides - 1}. Give all parts of a split the same number."
                         )
                     if max(map(len, pair)) > MAX_RECORD_BYTES:
                         files[0].check_size(count, max(map(len, pair)))
-                    yield pair
+                    yield _replaced(pair, part.replace) if part.replace else pair
                 if not count:
                     raise UserError(f"{files[0]} holds no pairs.")
 
@@ -70,7 +74,13 @@ class Files:
             )
         reader = import_module(f"freerun.corpus.formats.{READERS[formats[0]]}")
         part = part.model_copy(update={"format": formats[0]})
-        return reader.read(files[0], part, Wanted(self.languages, part.columns))
+        return reader.read(files[0], part, Wanted(self.languages, part.columns, self.task))
+
+
+def _replaced(pair: Pair, replacements: dict[str, str]) -> Pair:
+    """In one pass and longest first, so that their order in the study does not matter."""
+    pattern = "|".join(map(re.escape, sorted(replacements, key=len, reverse=True)))
+    return tuple(re.sub(pattern, lambda found: replacements[found[0]], text) for text in pair)
 
 
 def read_corpus(corpus: Corpus, folder: Path) -> dict[str, Split]:
@@ -78,8 +88,11 @@ def read_corpus(corpus: Corpus, folder: Path) -> dict[str, Split]:
     if isinstance(corpus.layout, FilesLayout):
         languages = corpus.source, corpus.target
         return {
-            name: Files(parts, languages, folder) for name, parts in corpus.layout.splits.items()
+            name: Files(parts, languages, folder, corpus.task)
+            for name, parts in corpus.layout.splits.items()
         }
+    if isinstance(corpus.layout, StoriesLayout):
+        return read_stories(corpus.layout, folder)
     return read_homeassistant(corpus.layout, folder)
 
 

@@ -1,13 +1,15 @@
 """Which training pairs are kept, and a count of the others by reason."""
 
 import hashlib
+import math
 import re
 from collections.abc import Collection
+from typing import Self
 
 from pydantic import Field
 
 from freerun.corpus.pairs import bare
-from freerun.options import Options
+from freerun.options import Options, Task
 
 EMPTY, TOO_LONG, RATIO = "empty_side", "too_long", "length_ratio"
 HELD_OUT, DRAWN, DUPLICATE = "source_in_another_split", "drawn_for_valid_or_test", "duplicate"
@@ -24,6 +26,13 @@ class Limits(Options):
     """The longest side of a training pair."""
     max_ratio: float = Field(3.0, ge=1)
     """The longer side's length over the shorter one's."""
+
+    def suited_to(self, task: Task) -> Self:
+        """A document may have any length, unless a limit was asked for."""
+        if task == "translation":
+            return self
+        unset = Limits.model_fields.keys() - self.model_fields_set
+        return self.model_copy(update=dict.fromkeys(unset, math.inf))
 
     def objection(self, source: str, target: str) -> str | None:
         if not (source and target):

@@ -19,28 +19,32 @@ def draw(
 
     So the order of the corpus does not matter, and more text displaces few of them.
     """
+    most_drawn = sum(SAMPLE // one_in for one_in in ONE_IN.values())
+    counted: set[int] = set()
     heap: list[int] = []
     sample: dict[int, Pair] = {}
     for pair in train:
         source = tidy(pair[0])
         rank = int.from_bytes(hashlib.blake2b(bare(source).encode(), digest_size=8).digest())
-        if len(heap) == SAMPLE and rank < heap[0]:
+        if len(counted) == SAMPLE and rank < heap[0]:
             continue
         if bare(source) in taken or limits.objection(source, tidy(pair[1])):
             continue
+        if len(counted) < SAMPLE:
+            counted.add(rank)
         if rank not in sample:
             heapq.heappush(heap, rank)
         sample[rank] = min(pair, sample.get(rank, pair))
-        if len(heap) > SAMPLE:
+        if len(heap) > most_drawn:
             del sample[heapq.heappop(heap)]
-    if len(sample) < max(ONE_IN.values()):
+    if len(counted) < max(ONE_IN.values()):
         raise UserError(
-            f"`train` has {len(sample)} usable distinct sources, too few to split off "
+            f"`train` has {len(counted)} usable distinct sources, too few to split off "
             f"{' and '.join(names)}. Give at least {max(ONE_IN.values())}, or files for them."
         )
     pairs = [sample[rank] for rank in sorted(sample, reverse=True)]
     splits = {}
     for name in filter(names.__contains__, ONE_IN):
-        size = len(sample) // ONE_IN[name]
+        size = len(counted) // ONE_IN[name]
         splits[name], pairs = pairs[:size], pairs[size:]
     return splits

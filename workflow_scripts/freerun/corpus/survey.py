@@ -1,30 +1,32 @@
 """The summary that `freerun inspect` gives of a split."""
 
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import accumulate
 
 from freerun.corpus.sieve import Limits, Sieve
+from freerun.metrics.sentences import without_breaks
+from freerun.options import SENTENCE_BREAK, Task
 
 SHOWN_LINES = 5
 
 
 class Survey:
-    def __init__(self) -> None:
-        self.sieve = Sieve(Limits())
+    def __init__(self, task: Task = "translation") -> None:
+        self.task = task
+        self.sieve = Sieve(Limits().suited_to(task))
         self.copies = 0
-        self.lengths: dict[str, Counter[int]] = {
-            f"{side} {unit}": Counter()
-            for side in ("source", "target")
-            for unit in ("words", "characters")
-        }
+        self.lengths: dict[str, Counter[int]] = defaultdict(Counter)
 
-    def add(self, source: str, target: str) -> None:
+    def add(self, source: str, target: str, *more_references: str) -> None:
         self.sieve.keeps(source, target)
         self.copies += bool(source) and source == target
-        for side, text in (("source", source), ("target", target)):
+        for side, text in (("source", source), ("target", without_breaks(target))):
             self.lengths[f"{side} words"][len(text.split())] += 1
             self.lengths[f"{side} characters"][len(text)] += 1
+        if self.task == "summarization":
+            self.lengths["target sentences, as marked"][target.count(SENTENCE_BREAK) + 1] += 1
+            self.lengths["references"][1 + len(more_references)] += 1
 
     def __str__(self) -> str:
         sieve = self.sieve

@@ -34,7 +34,7 @@ def read(files: list[File], part: Part) -> Iterator[Pair]:
             for file in files
         )
         raise UserError(
-            f"The files are not aligned: {ends}. Each line needs its translation on the same "
+            f"The files are not aligned: {ends}. Each line needs its counterpart on the same "
             "line of the other file, and blank lines count."
         ) from None
 

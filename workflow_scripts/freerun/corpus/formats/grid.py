@@ -1,6 +1,7 @@
 """From rows of cells to pairs, for delimited text and spreadsheets."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 from freerun.corpus.columns import Wanted
@@ -61,7 +62,7 @@ def pairs_of(
 def _layout(file: File, head: list[Row], part: Part, wanted: Wanted) -> tuple[int, list[int]]:
     """The number of rows above the pairs, and the places of the wanted columns."""
     line, first = head[0]
-    named = Wanted(wanted.languages) if wanted.numbers else wanted
+    named = replace(wanted, columns=None) if wanted.numbers else wanted
     if part.header is not False and (found := find_header(head, named)):
         return found[0] + 1, wanted.numbers or found[1]
     if wanted.numbers:

@@ -27,7 +27,7 @@ def read(file: File, part: Part, wanted: Wanted) -> Iterator[Pair]:
             _check_sizes(file, table.metadata, names)
             batches = table.iter_batches(BATCH_ROWS, columns=names, use_threads=False)
             records = (record for batch in batches for record in batch.to_pylist())
-            yield from pairs_of(file, enumerate(records, start=1), wanted, "row")
+            yield from pairs_of(file, enumerate(records, start=1), part, wanted, "row")
         except (pyarrow.ArrowException, UnicodeDecodeError) as error:
             raise UserError(f"{file} is not sound parquet: {error} Fetch it again.") from None
 

@@ -16,16 +16,19 @@ from freerun.errors import UserError
 
 NESTED = "translation"  # Hugging Face's layout
 PIECE_BYTES = 16_384
+MOST_REFERENCES = 20
 
 Record = tuple[int, dict[str, Any]]
 """Its line or row, and its values."""
 
 
 def read(file: File, part: Part, wanted: Wanted) -> Iterator[Pair]:
-    return pairs_of(file, _objects(file), wanted, "line")
+    return pairs_of(file, _objects(file), part, wanted, "line")
 
 
-def pairs_of(file: File, records: Iterable[Record], wanted: Wanted, unit: str) -> Iterator[Pair]:
+def pairs_of(
+    file: File, records: Iterable[Record], part: Part, wanted: Wanted, unit: str
+) -> Iterator[Pair]:
     places_among = lru_cache(maxsize=64)(wanted.among)
     for number, record in records:
         if isinstance(record.get(NESTED), dict):
@@ -34,12 +37,39 @@ def pairs_of(file: File, records: Iterable[Record], wanted: Wanted, unit: str) -
         if not (places := places_among(keys)):
             raise UserError(f"{file}, {unit} {number}: {wanted.missing_from(keys)}")
         values = [record[keys[place]] for place in places]
+        if wanted.task == "summarization":
+            values = _without_lists(values, part)
+            if len(values) - 1 > max(MOST_REFERENCES, len(places)):
+                raise UserError(
+                    f"{file}, {unit} {number}: {keys[places[1]]} would be {len(values) - 1} "
+                    "references. Give each document a record of its own, and if this is one "
+                    "summary, set `summary_lists: sentences`."
+                )
         if any(isinstance(value, list | dict | bytes) for value in values):
             raise UserError(
                 f"{file}, {unit} {number}: {' and '.join(keys[place] for place in places)} must "
                 "each hold one text. Give each reference a key of its own, named in `columns`."
             )
         yield tuple("" if value is None else str(value) for value in values)
+
+
+def _without_lists(values: list[Any], part: Part) -> list[Any]:
+    """A list of summaries is several references. Any other list holds one text's sentences."""
+    document, *summaries = values
+    references = []
+    for summary in summaries:
+        several = isinstance(summary, list) and part.summary_lists != "sentences"
+        references += (summary or [None]) if several else [summary]
+    return list(map(_joined, [document, *references]))
+
+
+def _joined(value: Any) -> Any:
+    """Sentences on lines of their own, also if they are grouped in sections."""
+    if isinstance(value, list):
+        sentences = [_joined(each) for each in value if each is not None]
+        if all(isinstance(sentence, str) for sentence in sentences):
+            return "\n".join(sentences)
+    return value
 
 
 def _objects(file: File) -> Iterator[Record]:

@@ -69,6 +69,19 @@ class Units:
 
 
 def read(file: File, part: Part, wanted: Wanted) -> Iterator[Pair]:
+    one_language = wanted.by_role and len(set(wanted.languages)) == 1
+    return _in_order(file, wanted.languages[0]) if one_language else _by_language(file, wanted)
+
+
+def _in_order(file: File, language: str) -> Iterator[Pair]:
+    """A unit's first text in the language is the document, and the others are its summaries."""
+    for line, languages, texts in Units(file):
+        if len(places := matches(language, languages)) < 2:
+            raise file.error(line, f"expected a document and then its summary, both in {language}.")
+        yield tuple(texts[place] for place in places)
+
+
+def _by_language(file: File, wanted: Wanted) -> Iterator[Pair]:
     """A unit that lacks one of the languages has an empty side."""
     places: dict[tuple[str, ...], list[list[int]]] = {}
     for line, languages, texts in Units(file):
