@@ -28,8 +28,13 @@ def bleu(totals: Array) -> Array:
 
 
 def unsmoothed_bleu(totals: Array) -> Array:
-    """As multi-bleu and NLTK have it: 0 if some order has no match."""
+    """As multi-bleu has it: 0 if some order has no match."""
     return bleu(totals) * (totals[..., 2:6] > 0).all(axis=-1)
+
+
+def nltk_bleu(totals: Array) -> Array:
+    """With NLTK's smoothing method 2: one more match and one more n-gram, but for unigrams."""
+    return bleu(totals + np.array([0, 0, 0, 1, 1, 1, 0, 1, 1, 1]))
 
 
 def length_ratio(totals: Array) -> Array:
@@ -67,7 +72,7 @@ METRICS = {
     "rougeL": Metric("ROUGE-L"),
     "rougeLsum": Metric("ROUGE-Lsum"),
     "bleu_tokenized": Metric("tokenised BLEU", unsmoothed_bleu),
-    "bleu_nltk": Metric("NLTK BLEU", unsmoothed_bleu),
+    "bleu_nltk": Metric("NLTK BLEU", nltk_bleu),
     "bertscore": Metric("BERTScore"),
 }
 DEFAULT_METRICS: dict[Task, tuple[str, ...]] = {

@@ -33,24 +33,33 @@ TOKEN = regex.compile(
 INVISIBLE = regex.compile(r"[\p{Cf}--\u200b]", regex.VERSION1)  # joiners and soft hyphens
 STRANGER = "_"  # stands for words that the other side lacks; no token looks like it
 WORDS_CACHED = 2**18
+FOREIGN_LETTER = regex.compile(r"[\p{L}--\p{ASCII}]", regex.VERSION1)
+FEW_FOREIGN = 0.001  # of all characters; English news has far fewer, and German ten times as many
+
+
+def is_plain_english(texts: Texts) -> bool:
+    """Then rouge-score's tokeniser serves, which drops the odd accented letter as papers do."""
+    text = "".join(texts.references[0])
+    few = len(FOREIGN_LETTER.findall(text)) <= FEW_FOREIGN * len(text)
+    return few and texts.language in ENGLISH
 
 
 @cache
-def word_tokenizer(stem: bool) -> Callable[[str], list[str]]:
+def word_tokenizer(stem: bool, plain: bool) -> Callable[[str], list[str]]:
     theirs = DefaultTokenizer(use_stemmer=stem).tokenize
 
-    @lru_cache(WORDS_CACHED)
-    def tokenize(word: str) -> list[str]:
+    def any_script(word: str) -> list[str]:
         tokens = TOKEN.findall(INVISIBLE.sub("", word).lower())
         return [theirs(token)[0] if token.isascii() else token for token in tokens]
 
-    return tokenize
+    return lru_cache(WORDS_CACHED)(theirs if plain else any_script)
 
 
 def score_rouge(name: str, texts: Texts, options: MetricOptions) -> list[Score]:
     """Each segment counts with its best reference, as in rouge-score's `score_multi`."""
-    stem = options.stem and texts.language in ENGLISH
-    tokenize = word_tokenizer(stem)
+    stem, plain = options.stem and texts.language in ENGLISH, is_plain_english(texts)
+    tokenize = word_tokenizer(stem, plain)
+    start = f"nrefs:{texts.reference_count}|tok:{'ascii' if plain else 'unicode'}"
     scorer = RougeScorer([name], tokenizer=SimpleNamespace(tokenize=str.split))
 
     def summary(text: str, marked: bool) -> Summary:
@@ -70,7 +79,7 @@ def score_rouge(name: str, texts: Texts, options: MetricOptions) -> list[Score]:
             100 * max(f1(scorer, reference, output) for reference in wanted)
             for output, wanted in zip(outputs, references, strict=True)
         ]
-        signature = f"nrefs:{texts.reference_count}|tok:unicode|stem:{'porter' if stem else 'no'}"
+        signature = f"{start}|stem:{'porter' if stem else 'no'}"
         if name == "rougeLsum":
             signature += f"|ref-split:{'marks' if marked else 'rule'}"
             signature += f"|split:{'marks' if output_marked else 'rule'}"
