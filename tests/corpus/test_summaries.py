@@ -155,3 +155,18 @@ def test_missing_references_are_empty_lines(tmp_path):
     add_test("more", test, tmp_path, tmp_path / "more", TASK)
     for folder, split in [(tmp_path, "valid"), (tmp_path / "more", "more")]:
         assert list(map(read_lines, raw_references(folder, split))) == [["x", "y <n> z"], ["", "w"]]
+
+
+def test_a_title_never_stands_in_for_a_missing_summary(tmp_path):
+    records = [{"text": "A.", "title": "T", "summary": "S"}, {"text": "B.", "title": "U"}]
+    with pytest.raises(UserError, match="line 2: found text and title, where the first record"):
+        summaries(tmp_path, saved(tmp_path, "jsonl", records))
+
+
+@pytest.mark.parametrize(
+    ("pair", "hints"),
+    [(("long", "x"), []), (("x", "long"), ["`columns`"]), (("long", "x", "y"), ["summary_lists"])],
+)
+def test_signs_of_misreading_get_a_warning(tmp_path, caplog, pair, hints):
+    clean({"train": [pair]}, tmp_path, task=TASK)
+    assert [hint for hint in ("`columns`", "summary_lists") if hint in caplog.text] == hints

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterator, Mapping
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ from freerun.files import atomically, read_json, read_lines, write_json, write_l
 from freerun.options import Task
 
 __all__ = ["SUMMARY", "add_test", "clean", "raw_references"]
+
+GLANCE = 100  # pairs
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ def clean(
     summary |= {"dropped": sieve.dropped, "dropped_lines": sieve.dropped_lines}
     if task == "summarization":
         summary["lead"] = choose_lead(output, counts["train"])
+        _warn_of_misreading(splits["train"])
     write_json(output / SUMMARY, summary)
 
 
@@ -92,6 +95,17 @@ def _sources(splits: dict[str, list[Pair]]) -> set[str]:
 def _drops(sieve: Sieve) -> str:
     counts = [f"{reason} {count:,}" for reason, count in sieve.dropped.items() if count]
     return f"Dropped: {', '.join(counts) or 'none'}."
+
+
+def _warn_of_misreading(train: Split) -> None:
+    pairs = list(islice(train, GLANCE))
+    if sum(len(pair[1]) > len(pair[0]) for pair in pairs) > len(pairs) / 2:
+        log.warning("The summaries are longer than their documents. `columns` can swap them.")
+    if any(len(pair) > 2 for pair in pairs):
+        log.warning(
+            "Training uses only the first of a document's references. If they are the sentences "
+            "of one summary, set `summary_lists: sentences`."
+        )
 
 
 def _usable(train: Split, sieve: Sieve) -> Iterator[tuple[str, str]]:

@@ -30,24 +30,32 @@ def pairs_of(
     file: File, records: Iterable[Record], part: Part, wanted: Wanted, unit: str
 ) -> Iterator[Pair]:
     places_among = lru_cache(maxsize=64)(wanted.among)
+    first: list[str] = []
     for number, record in records:
         if isinstance(record.get(NESTED), dict):
             record = record[NESTED]
         keys = tuple(record)
         if not (places := places_among(keys)):
             raise UserError(f"{file}, {unit} {number}: {wanted.missing_from(keys)}")
-        values = [record[keys[place]] for place in places]
+        names = [keys[place] for place in places]
+        # Else a record without a summary would give its title.
+        if wanted.by_role and names != (first := first or names):
+            raise UserError(
+                f"{file}, {unit} {number}: found {' and '.join(names)}, where the first record has "
+                f"{' and '.join(first)}. Give all records the same keys."
+            )
+        values = [record[name] for name in names]
         if wanted.task == "summarization":
             values = _without_lists(values, part)
             if len(values) - 1 > max(MOST_REFERENCES, len(places)):
                 raise UserError(
-                    f"{file}, {unit} {number}: {keys[places[1]]} would be {len(values) - 1} "
+                    f"{file}, {unit} {number}: {names[1]} would be {len(values) - 1} "
                     "references. Give each document a record of its own, and if this is one "
                     "summary, set `summary_lists: sentences`."
                 )
         if any(isinstance(value, list | dict | bytes) for value in values):
             raise UserError(
-                f"{file}, {unit} {number}: {' and '.join(keys[place] for place in places)} must "
+                f"{file}, {unit} {number}: {' and '.join(names)} must "
                 "each hold one text. Give each reference a key of its own, named in `columns`."
             )
         yield tuple("" if value is None else str(value) for value in values)
