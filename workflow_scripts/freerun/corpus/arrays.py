@@ -4,6 +4,7 @@ Each side has three flat files: `tokens`, every segment's ids and EOS end to end
 segments' `starts` and `lengths`.
 """
 
+import logging
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from freerun.corpus.subwords import EOS, PAD, Subwords, Tokeniser
+from freerun.corpus.subwords import PAD, Subwords, Tokeniser
 from freerun.errors import UserError
 from freerun.files import atomically, read_json, write_json
 
@@ -19,6 +20,9 @@ FORMAT = 1
 INDEX = "arrays.json"
 START_TYPE, LENGTH_TYPE = "<i8", "<i4"
 CHUNK_CHARACTERS = 1_000_000
+BEARABLE_UNKNOWN = 0.02
+
+log = logging.getLogger(__name__)
 
 
 class Segments:
@@ -30,7 +34,10 @@ class Segments:
         self.lengths: NDArray[np.int32] = _mapped(folder / f"{side}.lengths", LENGTH_TYPE)
 
     def padded(self, rows: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
-        """The ids of these segments, [len(rows), longest], with PAD after each EOS."""
+        """The ids of these segments, [len(rows), longest], with PAD after each EOS.
+
+        Only `lengths` says where a row ends: a pretrained model may use PAD's id for a word.
+        """
         lengths = self.lengths[rows]
         columns = np.arange(lengths.max(initial=0))
         # Short rows read on into their neighbours, which PAD then covers.
@@ -69,7 +76,7 @@ def encode_corpus(corpus: Path, subwords: Path, output: Path, threads: int = 1) 
 
 
 def _encode(text: Path, tokeniser: Tokeniser, stem: Path, token_type: str) -> int:
-    written = 0
+    written = unknown = 0
     with (
         text.open(encoding="utf-8", newline="\n") as lines,
         atomically(stem.with_suffix(".tokens")) as tokens_path,
@@ -82,13 +89,20 @@ def _encode(text: Path, tokeniser: Tokeniser, stem: Path, token_type: str) -> in
         while chunk := lines.readlines(CHUNK_CHARACTERS):
             rows = tokeniser.encode([line.removesuffix("\n") for line in chunk])
             for row in rows:
-                row.append(EOS)
+                row.append(tokeniser.eos)
             lengths = np.fromiter(map(len, rows), LENGTH_TYPE)
             ends = written + lengths.cumsum(dtype=np.int64)
-            np.fromiter(chain.from_iterable(rows), token_type).tofile(tokens_file)
+            tokens = np.fromiter(chain.from_iterable(rows), token_type)
+            tokens.tofile(tokens_file)
+            unknown += int(np.count_nonzero(tokens == tokeniser.unknown))
             (ends - lengths).astype(START_TYPE).tofile(starts_file)
             lengths.tofile(lengths_file)
             written = int(ends[-1])
+    if unknown > BEARABLE_UNKNOWN * written:
+        log.warning(
+            f"The model's tokeniser cannot spell {unknown / written:.0%} of the tokens of "
+            f"{text.name}. Choose a model that knows this language's script."
+        )
     return written
 
 

@@ -6,9 +6,11 @@ import random
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Protocol
 
 import sentencepiece
 
+from freerun.corpus.hub_tokeniser import HUB_SUBWORDS, HubSubwords, HubTokeniser, load_tokenizer
 from freerun.errors import UserError
 from freerun.files import atomically
 
@@ -30,8 +32,24 @@ LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 log = logging.getLogger(__name__)
 
 
-class Tokeniser:
+class Tokeniser(Protocol):
     """Text to token ids and back."""
+
+    size: int
+    eos: int
+    unknown: int  # stands for text that it cannot spell
+
+    def encode(self, lines: list[str]) -> list[list[int]]:
+        """Ids without a start token or EOS."""
+
+    def decode(self, rows: list[list[int]]) -> list[str]:
+        """One line for each row, without special tokens."""
+
+
+class PieceTokeniser:
+    """The tokeniser of a model that is trained from scratch."""
+
+    eos, unknown = EOS, UNK
 
     def __init__(self, model: Path, threads: int = 1) -> None:
         self._pieces = sentencepiece.SentencePieceProcessor(
@@ -40,7 +58,7 @@ class Tokeniser:
         self.size: int = self._pieces.vocab_size()
 
     def encode(self, lines: list[str]) -> list[list[int]]:
-        """Ids without BOS or EOS. Unseen characters become their bytes, never UNK."""
+        """Unseen characters become their bytes, never UNK."""
         rows: list[list[int]] = self._pieces.encode(lines)
         for number, line in enumerate(lines):
             if SPACE_MARK in line:
@@ -48,7 +66,7 @@ class Tokeniser:
         return rows
 
     def decode(self, rows: list[list[int]]) -> list[str]:
-        """One line for each row, without special tokens. A line break becomes a space."""
+        """A line break becomes a space."""
         return [LINE_BREAK.sub(" ", self._pieces.decode_ids(row)) for row in rows]
 
     def _encode_with_space_marks(self, line: str) -> list[int]:
@@ -64,9 +82,29 @@ class Tokeniser:
 
 
 class Subwords:
-    """The tokenisers in a folder that `learn_subwords` wrote, or that holds a copy of `files`."""
+    """The tokenisers in a folder that `learn_subwords` wrote, or in a model folder."""
+
+    source: Tokeniser
+    target: Tokeniser
+    files: list[Path]  # what a copy needs
+    joint: bool
 
     def __init__(self, folder: Path, threads: int = 1) -> None:
+        if (folder / HUB_SUBWORDS).exists():
+            self._open_hub(folder)
+        else:
+            self._open_pieces(folder, threads)
+
+    def _open_hub(self, folder: Path) -> None:
+        settings = HubSubwords.model_validate_json((folder / HUB_SUBWORDS).read_bytes())
+        self.files = [folder / Path(name).name for name in (HUB_SUBWORDS, *settings.files)]
+        if missing := [file.name for file in self.files if not file.exists()]:
+            raise UserError(f"{folder} lacks {', '.join(missing)}. Copy the folder again.")
+        tokenizer, self.joint = load_tokenizer(folder), True
+        self.source = HubTokeniser(tokenizer, settings, is_target=False)
+        self.target = HubTokeniser(tokenizer, settings, is_target=True)
+
+    def _open_pieces(self, folder: Path, threads: int) -> None:
         self.joint = (folder / JOINT_MODEL).exists()
         names = [JOINT_MODEL] if self.joint else [SOURCE_MODEL, TARGET_MODEL]
         self.files = [folder / name for name in names]
@@ -75,7 +113,7 @@ class Subwords:
                 f"{folder} has no subword model: "
                 f"expected {JOINT_MODEL}, or {SOURCE_MODEL} and {TARGET_MODEL}."
             )
-        tokenisers = [Tokeniser(file, threads) for file in self.files]
+        tokenisers = [PieceTokeniser(file, threads) for file in self.files]
         self.source, self.target = tokenisers[0], tokenisers[-1]
 
 
@@ -108,7 +146,7 @@ def learn_subwords(
     for name, model in zip(texts, models, strict=True):
         with atomically(output / name) as partial:
             partial.write_bytes(model)
-        size = Tokeniser(output / name).size
+        size = PieceTokeniser(output / name).size
         if vocab_size is not None and size < vocab_size:
             log.warning(
                 f"vocab_size is {vocab_size}, more than the training text can fill: "

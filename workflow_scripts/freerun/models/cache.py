@@ -24,6 +24,7 @@ class Cache(DecoderState):
     positions: Tensor  # [S], the slot that is read next
     columns: Tensor  # [K], where each row writes next
     reserved: int  # columns that are written or promised
+    lead: int = 0  # slots that the model filled by itself, before the prefix
 
     def reserve(self, steps: int) -> None:
         self.reserved += steps * len(self.columns)
@@ -42,9 +43,10 @@ class Cache(DecoderState):
         self.positions = self.positions[sources]
 
     def rewind(self, positions: Tensor) -> None:
+        positions = positions + self.lead
         slots = torch.arange(self.own_bias.shape[-1], device=positions.device)
         self.own_bias = self.own_bias.masked_fill(slots >= positions[:, None, None, None], HIDDEN)
-        self.positions = positions.clone()
+        self.positions = positions
 
     def open_step(self) -> None:
         """Let each row see the column that it is about to write."""
@@ -56,19 +58,23 @@ class Cache(DecoderState):
         self.columns += len(self.columns)
 
     def attend_own(self, layer: int, projected: Tensor, rate: float) -> Tensor:
-        parts = self._by_source(projected)
+        parts = self.by_source(projected)
         self.own[layer].index_copy_(3, self.columns, parts[1:])
         return self._attend(parts[0], self.own[layer], self.own_bias, rate)
 
     def attend_source(self, layer: int, projected: Tensor, rate: float) -> Tensor:
-        query = self._by_source(projected)[0]
+        query = self.by_source(projected)[0]
         return self._attend(query, self.source[layer], self.source_bias, rate)
 
-    def _by_source(self, projected: Tensor) -> Tensor:
+    def by_source(self, projected: Tensor) -> Tensor:
         """[S * K, parts, H, d] to [parts, S, H, K, d]."""
         return projected.unflatten(0, (-1, len(self.columns))).permute(2, 0, 3, 1, 4)
 
     @staticmethod
     def _attend(query: Tensor, memory: Tensor, bias: Tensor, rate: float) -> Tensor:
-        attended = attend(query, memory[0], memory[1], bias, rate)  # [S, H, K, d]
+        return Cache.by_row(attend(query, memory[0], memory[1], bias, rate))
+
+    @staticmethod
+    def by_row(attended: Tensor) -> Tensor:
+        """[S, H, K, d] to [S * K, H * d]."""
         return attended.transpose(1, 2).flatten(2).flatten(0, 1)

@@ -13,16 +13,19 @@ CHUNK_LOGITS = {"cpu": 2**23, "cuda": 2**28}
 
 
 def smoothed_cross_entropy(
-    hidden: Tensor, table: Tensor, labels: Tensor, smoothing: float
+    hidden: Tensor, table: Tensor, labels: Tensor, smoothing: float, bias: Tensor | None = None
 ) -> Tensor:
     """The sum over tokens of (1 - e) * -log p[y] + e * mean(-log p), with p = softmax(z).
 
     That is logsumexp(z) - (1 - e) * z[y] - e * mean(z), and the last term needs no logits.
+    A `bias` [V] on the logits is not trained.
     """
     dtype = active_dtype(hidden)
     with torch.autocast(hidden.device.type, enabled=False):
         mean_logits = hidden.sum(0, dtype=table.dtype) @ table.mean(0)
-        peaked = PeakedTerms.apply(hidden.to(dtype), table, labels, 1 - smoothing)
+        if bias is not None:
+            mean_logits, bias = mean_logits + len(hidden) * bias.mean(), bias.to(dtype)
+        peaked = PeakedTerms.apply(hidden.to(dtype), table, labels, 1 - smoothing, bias)
         return peaked - smoothing * mean_logits
 
 
@@ -30,14 +33,21 @@ class PeakedTerms(torch.autograd.Function):
     """The sum of logsumexp(z) - confidence * z[y], with its gradient taken chunk by chunk."""
 
     @staticmethod
-    def forward(ctx: Any, hidden: Tensor, table: Tensor, labels: Tensor, confidence: float) -> Any:
+    def forward(
+        ctx: Any,
+        hidden: Tensor,
+        table: Tensor,
+        labels: Tensor,
+        confidence: float,
+        bias: Tensor | None,
+    ) -> Any:
         weight = table.to(hidden.dtype)  # [V, D]
         rows = max(64, CHUNK_LOGITS[hidden.device.type] // len(table) // 64 * 64)
         total, table_gradient = table.new_zeros(()), torch.zeros_like(table)
         hidden_gradients = []
         for real, label in zip(hidden.split(rows), labels[:, None].split(rows), strict=True):
             chunk, count = with_filler(real, spare=0), len(real)
-            logits = functional.linear(chunk, weight)  # [rows, V]
+            logits = functional.linear(chunk, weight, bias)  # [rows, V]
             label_logit = logits.gather(1, label).to(table.dtype)
             gradient = logits.softmax(-1)  # p, and then p - confidence * one_hot(y)
             label_probability = gradient.gather(1, label).to(table.dtype)
@@ -52,4 +62,4 @@ class PeakedTerms(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> Any:
         hidden_gradient, table_gradient = ctx.saved_tensors
-        return hidden_gradient * scale, table_gradient * scale, None, None
+        return hidden_gradient * scale, table_gradient * scale, None, None, None

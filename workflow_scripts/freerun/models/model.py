@@ -8,10 +8,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import torch
+from safetensors.torch import save
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from freerun.models.sequences import Layout, Sequences
 
@@ -51,11 +54,13 @@ class DecoderState(ABC):
 class Model(nn.Module, ABC):
     width: int
     vocabulary_size: int
-    bos: int
+    bos: int  # never `eos`. Only `embed` and `step` read it, so it may lie outside the vocabulary
     eos: int
     # The padding that a batch may have, as a share of its limit of tokens. A batch with more is
     # worked on in parts of more even length.
     bearable_padding = 0.125
+    longest: int | None = None  # the most tokens, with EOS, that its positions allow on either side
+    recompute_activations = False  # keep only each layer's input for the backward pass
 
     @abstractmethod
     def encode(self, source: Sequences) -> Encoding: ...
@@ -100,6 +105,10 @@ class Model(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def save_weights(self, file: Path) -> None:
+        weights = {name: tensor.cpu().clone() for name, tensor in self.state_dict().items()}
+        file.write_bytes(save(weights))
+
     def shift(self, labels: Sequences) -> Sequences:
         """The token that each label's slot reads."""
         earlier = torch.where(labels.layout.positions == 0, self.bos, labels.tokens.roll(1))
@@ -117,6 +126,12 @@ class Model(nn.Module, ABC):
     def label_log_probs(self, hidden: Tensor, labels: Tensor) -> Tensor:
         """log p of each label, without smoothing, [N]."""
         return -nn.functional.nll_loss(self.log_probs(hidden), labels, reduction="none")
+
+    def through(self, layer: nn.Module, *inputs: Any) -> Tensor:
+        """A layer's output. When recomputed, it draws the same dropout masks again."""
+        if self.recompute_activations and torch.is_grad_enabled():
+            return checkpoint(layer, *inputs, use_reentrant=False)
+        return layer(*inputs)
 
     @contextmanager
     def without_dropout(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from freerun.models.pretrained.options import PretrainedOptions
 from freerun.options import Options
 
 Precision = Literal["auto", "fp32", "bf16"]
@@ -50,7 +51,8 @@ class RnnSearchOptions(RecurrentOptions):
 
 
 Architecture = Annotated[
-    TransformerOptions | GruOptions | RnnSearchOptions, Field(discriminator="kind")
+    TransformerOptions | GruOptions | RnnSearchOptions | PretrainedOptions,
+    Field(discriminator="kind"),
 ]
 
 

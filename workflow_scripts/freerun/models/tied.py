@@ -58,4 +58,6 @@ class TiedModel(Model):
         return hidden.to(self.target_embedding.weight.dtype) / self.input_scale
 
     def fresh(self) -> Self:
-        return type(self)(self.options, Vocabulary(target=self.vocabulary_size)).to(self.device)
+        network = type(self)(self.options, Vocabulary(target=self.vocabulary_size))
+        network.recompute_activations = self.recompute_activations
+        return network.to(self.device)

@@ -1,30 +1,22 @@
 """The Transformer (Vaswani et al. 2017), with sinusoidal positions and tied embeddings."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from freerun.models.attention import Grid, ToSources, WithinSequences, bias_of, deal
+from freerun.models.attention import Grid, ToSources, WithinSequences, deal
 from freerun.models.cache import Cache
 from freerun.models.dropout import dropout
 from freerun.models.hardware import active_dtype
 from freerun.models.layers import Context, DecoderLayer, EncoderLayer
-from freerun.models.model import Encoding
+from freerun.models.memories import TransformerEncoding
 from freerun.models.options import TransformerOptions
-from freerun.models.sequences import Integers, Layout, Sequences
-from freerun.models.shapes import round_up, with_filler
+from freerun.models.sequences import Layout, Sequences
+from freerun.models.shapes import with_filler
 from freerun.models.tied import TiedModel, Vocabulary
-
-
-@dataclass(frozen=True)
-class TransformerEncoding(Encoding):
-    shelves: Integers  # [S]
-    grid: Grid
-    memories: list[Tensor]  # a decoder layer's keys and values: [R, L, 2, H, d]
 
 
 class Transformer(TiedModel):
@@ -48,7 +40,7 @@ class Transformer(TiedModel):
         grid = Grid.of(layout, shelves, count)
         own = WithinSequences.of(grid, x.dtype, causal=False)
         for layer in self.encoder:
-            x = layer(x, own)
+            x = self.through(layer, x, own)
         x = self.encoder_norm(x).to(x.dtype)
         memories = [
             grid.spread(layer.source_memory(x).unflatten(1, (2, self.options.heads, -1)))
@@ -63,24 +55,11 @@ class Transformer(TiedModel):
     def start(
         self, encoding: TransformerEncoding, rows: int = 1, prefix: Sequences | None = None
     ) -> Cache:
-        sources = encoding.layout
-        read = prefix.layout if prefix else Layout(np.zeros(len(sources)), sources.device)
-        memories = [memory.flatten(0, 1)[encoding.grid.cells] for memory in encoding.memories]
-        projections = [memory[:0] for memory in memories]
-        if prefix and read.size:
-            projections.clear()
+        read = prefix.layout if prefix else Layout(np.zeros(len(encoding.layout)), self.device)
+        projections: list[Tensor] = []
+        if prefix:
             self._decode(encoding, self.embed(prefix.tokens), read, record=projections)
-        own, own_bias = by_source(projections, read)
-        source, source_bias = by_source(memories, sources)
-        return Cache(
-            own=own,
-            own_bias=own_bias.repeat(1, 1, rows, 1),
-            source=source,
-            source_bias=source_bias,
-            positions=read.send(read.lengths.copy()),
-            columns=torch.arange(rows, device=read.device) + read.longest,
-            reserved=read.longest,
-        )
+        return encoding.cache(projections, read, rows)
 
     @torch.no_grad()
     def step(self, state: Cache, tokens: Tensor) -> Tensor:
@@ -104,16 +83,12 @@ class Transformer(TiedModel):
         if layout.size == 0:
             return inputs
         x = with_filler(self._streams(self._place(inputs, layout), layout.positions))
-        rows, count = len(layout) // len(encoding.layout), len(encoding.grid.owners)
-        shelves = (encoding.shelves[:, None] * rows + np.arange(rows)).ravel()
-        grid = Grid.of(layout, shelves, count * rows)
+        grid, bias = encoding.facing(layout, x.dtype)
         own: Context = WithinSequences.of(grid, x.dtype, causal=True)
         if record is not None:
             own = recording(own, record)
-        sources = (grid.owners // rows).view(count, 1, -1, 1)
-        bias = bias_of(sources == encoding.grid.owners[:, None, None, :], x.dtype)
         for layer, memory in zip(self._decoder_layers(), encoding.memories, strict=True):
-            x = layer(x, own, ToSources(grid, bias, memory))
+            x = self.through(layer, x, own, ToSources(grid, bias, memory))
         return self.decoder_norm(x[: layout.size]).to(x.dtype)
 
     def _streams(self, content: Tensor, slots: Tensor) -> Tensor:
@@ -142,12 +117,3 @@ def recording(context: Context, record: list[Tensor]) -> Context:
         return context(projected, rate)
 
     return attend
-
-
-def by_source(layers: list[Tensor], layout: Layout) -> tuple[list[Tensor], Tensor]:
-    """Keys and values [M, 2, H, d] as [2, S, H, slots, d], and the bias that hides the padding."""
-    slots = np.arange(round_up(layout.longest, 8))
-    real = slots < layout.lengths[:, None]  # [S, slots]
-    tokens = layout.send(np.where(real, layout.starts[:, None] + slots, 0))
-    padded = [layer[tokens].permute(2, 0, 3, 1, 4).contiguous() for layer in layers]
-    return padded, bias_of(layout.send(real)[:, None, None, :], layers[0].dtype)

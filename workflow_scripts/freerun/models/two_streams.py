@@ -13,10 +13,11 @@ from torch import Tensor, nn
 
 from freerun.models.cache import Cache
 from freerun.models.layers import Context, DecoderLayer
+from freerun.models.memories import TransformerEncoding
 from freerun.models.options import TransformerOptions
 from freerun.models.sequences import Layout
 from freerun.models.tied import Vocabulary
-from freerun.models.transformer import Transformer, TransformerEncoding
+from freerun.models.transformer import Transformer
 
 QUERY = 1
 
