@@ -57,22 +57,22 @@ class Cache(DecoderState):
         self.positions += 1
         self.columns += len(self.columns)
 
-    def attend_own(self, layer: int, projected: Tensor, rate: float) -> Tensor:
+    def read(self, layer: int, projected: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Store a step's keys and values. Returns its queries, and all the keys and values."""
         parts = self.by_source(projected)
-        self.own[layer].index_copy_(3, self.columns, parts[1:])
-        return self._attend(parts[0], self.own[layer], self.own_bias, rate)
+        key, value = self.own[layer].index_copy_(3, self.columns, parts[1:])
+        return parts[0], key, value
+
+    def attend_own(self, layer: int, projected: Tensor, rate: float) -> Tensor:
+        return self.by_row(attend(*self.read(layer, projected), self.own_bias, rate))
 
     def attend_source(self, layer: int, projected: Tensor, rate: float) -> Tensor:
-        query = self.by_source(projected)[0]
-        return self._attend(query, self.source[layer], self.source_bias, rate)
+        query, (key, value) = self.by_source(projected)[0], self.source[layer]
+        return self.by_row(attend(query, key, value, self.source_bias, rate))
 
     def by_source(self, projected: Tensor) -> Tensor:
         """[S * K, parts, H, d] to [parts, S, H, K, d]."""
         return projected.unflatten(0, (-1, len(self.columns))).permute(2, 0, 3, 1, 4)
-
-    @staticmethod
-    def _attend(query: Tensor, memory: Tensor, bias: Tensor, rate: float) -> Tensor:
-        return Cache.by_row(attend(query, memory[0], memory[1], bias, rate))
 
     @staticmethod
     def by_row(attended: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """A Transformer in CTranslate2's format."""
 
+import shlex
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +15,8 @@ from freerun.errors import UserError
 from freerun.models.folder import open_folder
 from freerun.models.layers import Block
 from freerun.models.model import Model
+from freerun.models.pretrained.options import PretrainedOptions
+from freerun.models.storage import load_settings
 from freerun.models.transformer import Transformer
 
 POSITIONS = 2048  # the most tokens in a source or an output
@@ -23,6 +26,12 @@ BANNED = -1e4  # a logit that no token recovers from, and that float16 can hold
 def export_model(folder: Path, output: Path) -> None:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise UserError(f"{output} is in use, and nothing is overwritten. Name a new folder.")
+    if isinstance(load_settings(folder).architecture, PretrainedOptions):
+        paths = shlex.join(["--model", str(folder), "--output_dir", str(output)])
+        raise UserError(
+            f"{folder} holds a Hugging Face model, for which CTranslate2 has its own converter "
+            f"(it lacks ProphetNet). Run: ct2-transformers-converter {paths}"
+        )
     model, subwords = open_folder(folder, torch.device("cpu"))
     spec = specification(exportable(model, folder).requires_grad_(False), subwords)
     spec.validate()

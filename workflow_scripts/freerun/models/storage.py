@@ -64,7 +64,8 @@ def save_model(model: Model, settings: ModelSettings, subwords: Subwords, folder
     model.save_weights(folder / WEIGHTS)
     flush_to_disk(folder / WEIGHTS)
     for file in subwords.files:
-        shutil.copyfile(file, folder / file.name)
+        if file.parent != folder:
+            shutil.copyfile(file, folder / file.name)
 
 
 def load_settings(folder: Path) -> ModelSettings:

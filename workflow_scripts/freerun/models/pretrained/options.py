@@ -6,6 +6,19 @@ from pydantic import Field
 
 from freerun.options import Options
 
+# Each `model_type` of Transformers that works, and the one whose layers it has.
+FAMILIES = {
+    "bart": "bart",
+    "mbart": "bart",
+    "pegasus": "bart",
+    "marian": "bart",
+    "m2m_100": "bart",
+    "t5": "t5",
+    "mt5": "t5",
+    "umt5": "t5",
+    "prophetnet": "prophetnet",
+}
+
 
 class PretrainedOptions(Options):
     kind: Literal["pretrained"] = "pretrained"
