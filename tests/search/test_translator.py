@@ -17,7 +17,7 @@ from freerun.cli.app import app
 from freerun.cli.translate import translate as command
 from freerun.corpus.subwords import Subwords, learn_subwords
 from freerun.errors import UserError
-from freerun.files import read_lines, write_lines
+from freerun.files import read_json, read_lines, write_json, write_lines
 from freerun.search.options import DecodeOptions
 from freerun.search.translate import translate_file
 from toy_folders import run_example, toy_folder
@@ -75,10 +75,22 @@ def test_n_best_lists_keep_the_best_output_and_the_lines(model):
     assert run(model, "one two\n", "--scores") == [f"{texts[0]}\t{scores[0]:.4f}"]
 
 
-def test_the_flags_are_the_decode_options_with_pythons_defaults(model):
+def test_the_flags_are_the_decode_options_without_defaults_of_their_own():
     flags = inspect.signature(command).parameters
-    defaults = {name: flags[name].default for name in DecodeOptions.model_fields}
-    assert defaults == dict(Translator(model).options)
+    assert {flags[name].default for name in DecodeOptions.model_fields} == {None}
+
+
+def test_a_folders_own_decoding_holds_until_a_key_is_set(model, tmp_path):
+    copy = shutil.copytree(model, tmp_path / "copy")
+    own = {"beam": 6, "max_length": 2}
+    write_json(copy / "model.json", read_json(copy / "model.json") | {"decoding": own})
+    short, whole = (Translator(model, **keys).translate(LINES) for keys in (own, {}))
+    write_lines(tmp_path / "in", LINES)
+    translate_file(copy, tmp_path / "in", tmp_path / "out", DecodeOptions())
+    assert run(copy, "\n".join(LINES)) == read_lines(tmp_path / "out") == short != whole
+    assert Translator(copy, beam=4, max_length=None).translate(LINES) == whole
+    assert run(copy, "\n".join(LINES), "--beam 4 --max-length 99") == whole
+    assert len(run(copy, "one\n", "--n-best 5")[0].split("\t")) == 5
 
 
 @pytest.mark.parametrize(
@@ -89,6 +101,9 @@ def test_the_flags_are_the_decode_options_with_pythons_defaults(model):
         ("length_form", "gnmt"),
         ("max_length_ratio", 0.5),
         ("max_length_extra", 3),
+        ("min_length", 5),
+        ("max_length", 7),
+        ("no_repeat_ngram", 3),
         ("max_source_length", 2),
         ("precision", "bf16"),
     ],
@@ -104,6 +119,7 @@ def test_each_flag_reaches_the_search(model, name, value, monkeypatch):
     ("flags", "message"),
     [
         ("--n-best 5", "--n-best 5 needs --beam 5"),
+        ("--min-length 9 --max-length 4", "--min-length is over --max-length"),
         ("--max-source-length 1", "--max-source-length should be greater than or equal to 2"),
         ("--precision fp16", "--precision should be 'auto', 'fp32' or 'bf16', not fp16"),
     ],

@@ -12,11 +12,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch.testing import assert_close
 
 from freerun.errors import UserError
+from freerun.files import read_json, read_lines
 from freerun.strategies.teacher_forcing import TeacherForcing
-from freerun.training import run
+from freerun.training import log, run, validation
 from freerun.training.options import TrainingOptions
 from freerun.training.run import train
-from freerun.training.validation import Selection
+from freerun.training.selection import Selection
+from freerun.training.validation import Validation
 from toys import log_of, toy_task, train_until, weights_of
 
 EXACTLY = {"atol": 0, "rtol": 0}
@@ -75,7 +77,10 @@ def test_the_timer_saves_and_the_status_says_so(toy_corpus, tmp_path):
     train(task)
     status = json.loads((task.work / "status.json").read_text())
     assert (status["step"], status["steps"], status["saved_step"]) == (5, 5, 5)
-    assert status["valid_bleu"] == log_of(task)[-1]["valid_bleu"]
+    assert (status["valid_metric"], status["valid_score"]) == (
+        "BLEU",
+        log_of(task)[-1]["valid_bleu"],
+    )
     weights, rows = weights_of(task), log_of(task)
     train(task)  # as after a kill between the last save and the result's publication
     assert_close(weights_of(task), weights, **EXACTLY)
@@ -147,6 +152,61 @@ def test_the_choice_of_weights(rule, weight, steps):
         model.weight.data.fill_(step)
         selection.offer(step, bleu, model)
     assert selection.apply(model) == steps and model.weight.item() == weight
+
+
+def test_a_tied_weight_is_kept_once_and_stays_tied():
+    selection = Selection(TrainingOptions())
+    model = torch.nn.Sequential(*(torch.nn.Linear(2, 2, bias=False) for _ in range(2)))
+    model[1].weight = model[0].weight
+    model.register_buffer("positions", torch.arange(3))
+    best = model[0].weight.detach().clone()
+    selection.offer(1, 9, model)
+    model[0].weight.data.zero_()
+    selection.offer(2, 3, model)
+    assert selection.kept[0][2].keys() == {"0.weight", "positions"}
+    assert selection.apply(model) == [1] and torch.equal(model[1].weight, best)
+
+
+def test_the_cost_is_recorded_across_a_resume(toy_corpus, tmp_path, monkeypatch):
+    task = toy_task(toy_corpus, tmp_path, steps=4)
+    assert 10**8 < log.peak_memory(torch.device("cpu")) < 10**11  # torch alone is over 100 MB
+    monkeypatch.setattr(log, "peak_memory", lambda device: 700)
+    train_until(task, 1)
+    monkeypatch.setattr(log, "peak_memory", lambda device: 500)
+    train(task)
+    record = read_json(task.output / "training.json")
+    assert (record["peak_memory"], record["threads"], record["updates"]) == (700, 1, 4)
+    last = json.loads(read_lines(task.output / "log.jsonl")[-1])
+    assert record["seconds"] == last["seconds"] > 0
+
+
+def test_a_plateau_halves_the_rate_and_resumes_exactly(toy_corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(Validation, "__call__", lambda *_: {"valid_bleu": 1.0})
+    options = {"schedule": "plateau", "patience": 2, "validate_every": 1, "warmup": 0, "steps": 7}
+    options |= {"learning_rate": 0.004, "batch_tokens": None, "batch_sentences": 9}
+    whole, broken = (toy_task(toy_corpus, tmp_path / name, **options) for name in "ab")
+    train(whole)
+    train_until(broken, 3)
+    train(broken)
+    assert [1000 * row["learning_rate"] for row in log_of(whole)] == [4, 4, 4, 2, 2, 1, 1]
+    assert_close(weights_of(broken), weights_of(whole), **EXACTLY)
+
+
+def test_validation_takes_spread_segments_and_training_pairs(toy_corpus, tmp_path, monkeypatch):
+    clean, asked = toy_corpus / "clean", []
+    sides = [read_lines(clean / f"train.{side}") for side in ("src", "ref")]
+    memorised = dict(zip(*sides, strict=True))
+
+    def recite(model, subwords, lines, *_):
+        asked.append(lines)
+        return [memorised.get(line, "x") for line in lines]
+
+    monkeypatch.setattr(validation, "translate", recite)
+    task = toy_task(toy_corpus, tmp_path, steps=1, validation_segments=5, score_training=10)
+    train(task)
+    assert asked == [read_lines(clean / "valid.src")[::4], sides[0][::30]]
+    (row,) = log_of(task)
+    assert row["train_bleu"] == pytest.approx(100) and row["valid_bleu"] < 50
 
 
 def test_a_run_of_no_steps_gives_a_model_to_train_from(toy_corpus, tmp_path):

@@ -7,11 +7,12 @@ from torch.testing import assert_close
 
 from freerun.corpus.arrays import EncodedPairs
 from freerun.errors import UserError
-from freerun.training.batches import Updates, short_enough
+from freerun.training.batches import SentenceUpdates, Updates
 from freerun.training.budget import budget_for
 from freerun.training.learner import Learner
 from freerun.training.muon import Muon
-from freerun.training.options import TrainingOptions
+from freerun.training.options import TrainingOptions, layered
+from freerun.training.pairs import short_enough
 from freerun.training.ranks import Ranks
 from toys import CPU, toy_model, toy_strategy
 
@@ -38,7 +39,7 @@ def test_an_epoch_holds_each_pair_once(pairs, batch_tokens):
 def test_an_update_has_about_batch_tokens_from_several_buckets(pairs):
     shares = list(updates_of(pairs).shares(range(-5, 20), 0, 1))
     assert all(220 <= share.update.tokens <= 280 for share in shares)
-    assert np.mean([len(set(share.target_lengths)) for share in shares]) > 3
+    assert np.mean([len(set(share.target.lengths)) for share in shares]) > 3
 
 
 def test_an_update_follows_from_its_seed_and_number_alone(pairs):
@@ -54,6 +55,26 @@ def test_ranks_share_the_same_pairs(pairs, ranks):
     shared = np.concatenate([share.ids for share in shares if share.weight])
     assert sorted(shared) == sorted(updates.pairs_of(4))
     assert len({share.update for share in shares}) == 1
+
+
+def test_an_update_by_sentences_has_exactly_as_many(pairs):
+    ids = np.arange(0, 100, 2)
+    updates = SentenceUpdates(pairs, ids, 15, seed=1)
+    walked = [updates.pairs_of(index).tolist() for index in range(-10, 10)]
+    assert {len(each) for each in walked} == {15} and walked[0] != walked[10]
+    assert np.bincount(np.ravel(walked))[ids].tolist() == [6] * 50
+    assert SentenceUpdates(pairs, ids, 15, seed=1).pairs_of(3).tolist() == walked[13]
+    assert sorted(SentenceUpdates(pairs, ids, 999, seed=1).pairs_of(2)) == ids.tolist()
+
+
+def test_a_later_batch_size_replaces_an_earlier_one_in_either_unit():
+    first = {"batch_tokens": 100, "steps": 5}
+    assert layered(first, {"batch_sentences": 8}, {"steps": 6}) == {
+        "batch_sentences": 8,
+        "steps": 6,
+    }
+    with pytest.raises(ValueError, match="not both"):
+        TrainingOptions(**first, batch_sentences=8)
 
 
 def test_batches_are_bounded_with_the_rows_that_a_strategy_adds(pairs):
@@ -89,6 +110,19 @@ def learner_of(device_tokens=None, **options):
 def gradients(learner, share):
     loss, _ = learner.gradient(share)
     return [loss, *(weight.grad for weight in learner.model.parameters())]
+
+
+def test_adam_gets_its_betas_and_leaves_frozen_weights_alone(pairs):
+    model = toy_model(vocabulary=360)
+    table = model.target_embedding.weight.requires_grad_(False)
+    options = TrainingOptions(optimizer="adam", adam_betas=(0.5, 0.75), weight_decay=0.1)
+    learner = Learner(model, toy_strategy("teacher_forcing", model), options, 1, Ranks())
+    before, weight = table.clone(), learner.optimizers.parameters[0]
+    learner.update(updates_of(pairs).share(0, 0, 1), rate=0.1)
+    state = learner.optimizers.of_model[0].state[weight]
+    assert_close(state["exp_avg"], 0.5 * weight.grad)
+    assert_close(state["exp_avg_sq"], 0.25 * weight.grad**2, atol=0, rtol=1e-4)
+    assert torch.equal(table, before)
 
 
 def test_accumulation_changes_nothing(pairs):
@@ -150,6 +184,30 @@ def test_the_other_schedules():
     assert [linear.rate(index) for index in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
     constant = budget(steps=3, warmup=2, learning_rate=1, schedule="constant")
     assert [constant.rate(index) for index in range(3)] == [0.5, 1, 1]
+
+
+def test_a_plateau_counts_validations_without_a_new_best_after_the_warm_up():
+    plateau = budget(steps=100, warmup=2, learning_rate=1, schedule="plateau")
+    scores = dict(enumerate([3, 1, 2, 4, 4, 1, 3, 5, 5, 5], 1))
+    seen = [plateau.after(dict(list(scores.items())[:n]), patience=2) for n in range(1, 11)]
+    assert [each.rate(50) for each in seen] == [1] * 5 + [0.5] * 4 + [0.25]
+    assert plateau.after(dict.fromkeys(range(99), 0), patience=1).rate(99) == 0.01
+    assert budget(start=seen[-1], continue_schedule=True).rate(0) == 0.25
+
+
+def test_a_trained_network_gets_few_passes_and_small_rates():
+    options = TrainingOptions(optimizer="adam")
+    t5, bart = (budget_for(options, 400_000, w, None, f) for w, f in ((512, "t5"), (1024, "bart")))
+    assert (t5.steps, t5.warmup, t5.learning_rate, bart.learning_rate) == (586, 58, 3e-4, 3e-5)
+    skipped = budget_for(TrainingOptions(steps=0), 400_000, 512, None, "t5")
+    tuning = budget(start=skipped, optimizer="adam")
+    assert (tuning.steps, tuning.learning_rate) == (586, pytest.approx(6e-5))
+
+
+def test_an_update_of_summaries_is_sized_by_their_documents():
+    news = budget_for(TrainingOptions(), 70 * 300_000, 512, None, None, 300_000, 512 * 300_000)
+    few = budget_for(TrainingOptions(), 30 * 2000, 512, None, None, 2000, 250 * 2000)
+    assert (news.batch_tokens, few.batch_tokens) == (64 * 70, 16 * 30)
 
 
 def test_defaults_follow_the_data_and_pretraining():

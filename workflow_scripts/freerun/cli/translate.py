@@ -10,6 +10,11 @@ from typer import Argument, Option
 from freerun.errors import UserError
 
 
+def flag(text: str) -> Any:
+    """A `decode` key. Left out, it is the model folder's, or else the default of a study."""
+    return Option(help=text, rich_help_panel="Search: by default the model's own, or a study's")
+
+
 def translate(
     model_dir: Annotated[Path, Argument(help="A run's model/ folder, or a copy of it.")],
     n_best: Annotated[
@@ -18,55 +23,69 @@ def translate(
     scores: Annotated[
         bool, Option("--scores", help="Follow each translation with a tab and its score.")
     ] = False,
-    beam: Annotated[int, Option(help="Hypotheses kept for each line; 1 is greedy search.")] = 4,
-    length_penalty: Annotated[float, Option(help="The exponent a of the length penalty.")] = 1.0,
+    beam: Annotated[int | None, flag("Hypotheses kept for each line; 1 is greedy search.")] = None,
+    length_penalty: Annotated[float | None, flag("The exponent a of the length penalty.")] = None,
     length_form: Annotated[
-        str, Option(help="power divides a score by n^a, and gnmt by ((5 + n) / 6)^a.")
-    ] = "power",
+        str | None, flag("power divides a score by n^a, and gnmt by ((5 + n) / 6)^a.")
+    ] = None,
     max_length_ratio: Annotated[
-        float, Option(help="The most output tokens for each source token.")
-    ] = 2.0,
-    max_length_extra: Annotated[int, Option(help="Output tokens allowed beyond that ratio.")] = 10,
+        float | None, flag("The most output tokens for each source token.")
+    ] = None,
+    max_length_extra: Annotated[
+        int | None, flag("Output tokens allowed beyond that ratio.")
+    ] = None,
+    min_length: Annotated[int | None, flag("The fewest output tokens, the end included.")] = None,
+    max_length: Annotated[int | None, flag("The most output tokens, the end included.")] = None,
+    no_repeat_ngram: Annotated[
+        int | None, flag("No run of this many tokens comes twice; 0 allows any.")
+    ] = None,
     max_source_length: Annotated[
-        int, Option(help="Longer lines are cut to this many tokens, and counted.")
-    ] = 1024,
+        int | None, flag("Longer lines are cut to this many tokens.")
+    ] = None,
     precision: Annotated[
-        str, Option(help="fp32, bf16 or auto. In bf16, a line's neighbours can tip a near tie.")
-    ] = "fp32",
+        str | None, flag("fp32, bf16 or auto. In bf16, a line's neighbours can tip a near tie.")
+    ] = None,
 ) -> None:
-    """Translate standard input, with one output line for each input line."""
+    """Translate or summarise standard input, with one output line for each input line."""
     options = checked(
         beam=beam,
         length_penalty=length_penalty,
         length_form=length_form,
         max_length_ratio=max_length_ratio,
         max_length_extra=max_length_extra,
+        min_length=min_length,
+        max_length=max_length,
+        no_repeat_ngram=no_repeat_ngram,
         max_source_length=max_source_length,
         precision=precision,
     )
-    if n_best > beam:
-        raise UserError(f"--n-best {n_best} needs --beam {n_best} or more.")
 
     from freerun.models.hardware import start_device
     from freerun.search.streams import arriving_lines, output_line
     from freerun.search.translator import Translator
 
     translator = Translator(model_dir, start_device(), **options)
+    if n_best > translator.options.beam:
+        raise UserError(f"--n-best {n_best} needs --beam {n_best} or more.")
     for block in translator.stream(arriving_lines(cast(BufferedIOBase, sys.stdin.buffer))):
         sys.stdout.buffer.writelines(output_line(found[:n_best], scores) for found in block)
         sys.stdout.buffer.flush()
 
 
 def checked(**flags: Any) -> dict[str, Any]:
-    """Refuse a bad value by the name of its flag, and before waiting for torch."""
+    """The flags that were given. A bad one is refused by name, before waiting for torch."""
     from pydantic import ValidationError
 
     from freerun.search.options import DecodeOptions
 
+    given = {name: value for name, value in flags.items() if value is not None}
     try:
-        return DecodeOptions(**flags).model_dump()
+        DecodeOptions(**given)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        flag = str(error["loc"][0]).replace("_", "-")
+        if not error["loc"]:
+            raise UserError("--min-length is over --max-length.") from None
+        name = str(error["loc"][0]).replace("_", "-")
         fault = error["msg"].removeprefix("Input ")
-        raise UserError(f"--{flag} {fault}, not {error['input']}.") from None
+        raise UserError(f"--{name} {fault}, not {error['input']}.") from None
+    return given

@@ -43,19 +43,21 @@ class Checkpoints:
         for old in [each for each in self._newest_first() if each <= path][KEPT:]:
             old.unlink()
 
-    def resume(self) -> int:
+    def resume(self, announce: bool) -> int:
         """Load the newest sound checkpoint, and return the steps that it had done, or 0."""
         paths = self._newest_first()
         for path in paths:
             saved = read_if_sound(path)
             if saved is None:
-                print(f"{path} is damaged.", flush=True)
+                if announce:
+                    print(f"{path} is damaged.", flush=True)
                 continue
             if saved["format"] > FORMAT:
                 raise UserError(f"{path} is from a later freerun. Upgrade to resume it.")
             for name, part in self.parts.items():
                 part.load_state_dict(saved["state"][name])
-            print(f"Resuming after {saved['done']} steps, from {path}.", flush=True)
+            if announce:
+                print(f"Resuming after {saved['done']} steps, from {path}.", flush=True)
             return saved["done"]
         if paths:
             raise UserError(

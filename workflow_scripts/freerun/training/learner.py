@@ -82,10 +82,11 @@ class Learner:
             try:
                 return self._accumulate(share)
             except torch.OutOfMemoryError:
-                if self.device_tokens <= share.target_lengths.min():
+                if self.device_tokens <= share.target.lengths.min():
                     raise UserError(
-                        "The GPU cannot hold one training pair beside the model. Lower max_length "
-                        "or the strategy's number of samples, or use a smaller model."
+                        "The GPU cannot hold one training pair beside the model. Lower max_length, "
+                        "max_source_length or the strategy's number of samples, set "
+                        "recompute_activations, or use a smaller model."
                     ) from None
             self.device_tokens //= 2
             print(f"Out of memory: going on with {self.device_tokens} tokens at once.", flush=True)

@@ -2,6 +2,8 @@
 
 import json
 import math
+import resource
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,10 +20,19 @@ from freerun.training.learner import Outcome
 Row = dict[str, float]
 
 
+def peak_memory(device: torch.device) -> int:
+    """The most bytes that this process has held: in a GPU's tensors, or else in all."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 class Log:
     def __init__(self) -> None:
         self.rows: list[Row] = []
         self.tokens, self.seconds = 0, 0.0
+        self.peak_memory = 0
         self.sums: dict[str, list[float]] = {}  # each value's total and count since the last row
         self.unread: list[tuple[Update, Outcome]] = []
         self.start_clock()
@@ -67,14 +78,15 @@ class Log:
         self.sums = {}
         return row
 
-    def latest(self, name: str) -> float | None:
-        return next((row[name] for row in reversed(self.rows) if name in row), None)
+    def note_memory(self, device: torch.device) -> None:
+        self.peak_memory = max(self.peak_memory, peak_memory(device))
 
     def write(self, path: Path) -> None:
         write_lines(path, map(json.dumps, self.rows))
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("rows", "tokens", "seconds", "sums")}
+        names = "rows", "tokens", "seconds", "peak_memory", "sums"
+        return {name: getattr(self, name) for name in names}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)

@@ -7,8 +7,10 @@ from pathlib import Path
 from tensorboard.summary import Writer
 
 from freerun.files import write_json
+from freerun.options import Task
 from freerun.training.log import Log, Row
 from freerun.training.task import Status
+from freerun.training.validation import METRIC_LABELS, valid_scores
 
 STATUS_SECONDS = 1.0
 
@@ -16,8 +18,8 @@ STATUS_SECONDS = 1.0
 class Monitor:
     """Counts preparation among the steps."""
 
-    def __init__(self, work: Path, log: Log, done: int, steps: int) -> None:
-        self.work, self.log, self.steps = work, log, steps
+    def __init__(self, work: Path, task: Task, log: Log, done: int, steps: int) -> None:
+        self.work, self.task, self.log, self.steps = work, task, log, steps
         self.saved_step = self.first = done
         self.began = self.written = time.monotonic()
         # Curves are drawn again from the log, without the steps that a kill threw away.
@@ -52,8 +54,8 @@ class Monitor:
             step=done,
             steps=self.steps,
             saved_step=self.saved_step,
-            valid_score=self.log.latest("valid_bleu"),
-            valid_metric="BLEU",
+            valid_score=next(reversed(valid_scores(self.log, self.task).values()), None),
+            valid_metric=METRIC_LABELS[self.task],
             seconds_left=None if pace is None else pace * (self.steps - done),
         )
         write_json(self.work / "status.json", status.model_dump())

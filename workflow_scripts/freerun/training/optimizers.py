@@ -8,12 +8,19 @@ from torch import Tensor, nn
 from freerun.models.model import Model
 from freerun.strategies.strategy import Strategy
 from freerun.training.muon import Muon
-from freerun.training.options import TrainingOptions
+from freerun.training.options import ADAM_BETAS, TrainingOptions
 
 
-def adam(groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
+def adam(
+    groups: list[dict[str, Any]], betas: tuple[float, float] = ADAM_BETAS
+) -> torch.optim.Optimizer:
     """With the Transformer paper's constants."""
-    return torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-9, weight_decay=0, fused=True)
+    return torch.optim.AdamW(groups, betas=betas, eps=1e-9, weight_decay=0, fused=True)
+
+
+def trainable(model: Model) -> list[Tensor]:
+    """Some pretrained networks keep fixed positions as parameters."""
+    return [weight for weight in model.parameters() if weight.requires_grad]
 
 
 def by_role(model: Model) -> tuple[list[Tensor], list[Tensor], list[Tensor]]:
@@ -22,7 +29,7 @@ def by_role(model: Model) -> tuple[list[Tensor], list[Tensor], list[Tensor]]:
     tables: list[Tensor] = []
     matrices: list[Tensor] = []
     vectors: list[Tensor] = []
-    for weight in model.parameters():
+    for weight in trainable(model):
         is_matrix = weight.ndim == 2 and min(weight.shape) > 1
         (tables if weight in embeddings else matrices if is_matrix else vectors).append(weight)
     return tables, matrices, vectors
@@ -35,13 +42,12 @@ class Optimizers:
         self, model: Model, strategy: Strategy, options: TrainingOptions, dtype: torch.dtype
     ) -> None:
         self.clip_norm = options.clip_norm
-        self.model_parameters: list[Tensor] = list(model.parameters())
+        self.model_parameters = trainable(model)
         tables, matrices, vectors = by_role(model)
         muon = options.optimizer == "muon"
         decayed: dict[str, Any] = {"params": tables if muon else tables + matrices}
-        self.of_model = [
-            adam([decayed | {"weight_decay": options.weight_decay}, {"params": vectors}])
-        ]
+        decayed["weight_decay"] = options.weight_decay
+        self.of_model = [adam([decayed, {"params": vectors}], options.adam_betas)]
         if muon:
             self.of_model.append(Muon(matrices, options.weight_decay, dtype))
 

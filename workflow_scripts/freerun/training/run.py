@@ -7,24 +7,21 @@ from threading import Event
 import torch
 
 from freerun import __version__
-from freerun.corpus.arrays import EncodedPairs
 from freerun.corpus.subwords import Subwords
 from freerun.errors import UserError
-from freerun.files import read_json, write_json
+from freerun.files import write_json
 from freerun.models.hardware import start_device
-from freerun.models.storage import load_model, save_model, settings_for
-from freerun.strategies.registry import load_method
-from freerun.strategies.strategy import Run
-from freerun.training.batches import Updates, short_enough
-from freerun.training.budget import Budget, budget_for
+from freerun.models.storage import save_model
+from freerun.training.arithmetic import matching_ratio
 from freerun.training.checkpoints import Checkpoints, Stateful
-from freerun.training.learner import Learner, mixed_seed, reseed
 from freerun.training.log import Log
 from freerun.training.monitor import Monitor
 from freerun.training.ranks import Ranks, joined
+from freerun.training.selection import Selection
+from freerun.training.setting import Setting, starting_model
 from freerun.training.stopping import stop_requests
 from freerun.training.task import RECORD, Interrupted, TrainingTask
-from freerun.training.validation import Selection, Validation
+from freerun.training.validation import Validation, valid_scores
 
 RECORD_FORMAT = 1
 LOG_EVERY = 50
@@ -46,49 +43,46 @@ def train(task: TrainingTask) -> None:
 
 class Training:
     def __init__(self, task: TrainingTask, device: torch.device, ranks: Ranks) -> None:
-        self.task, self.ranks, options = task, ranks, task.options
-        self.subwords, pairs = Subwords(task.subwords), EncodedPairs(task.arrays)
-        ids = short_enough(pairs, options.max_length)
-        self.too_long, lengths = len(pairs) - len(ids), pairs.target.lengths[ids].astype("int64")
+        self.task, self.ranks, self.subwords = task, ranks, Subwords(task.subwords)
+        self.model, settings = starting_model(task, self.subwords, device)
+        setting = Setting(task, self.model, self.subwords)
+        self.match_ratio = None
+        if task.match:
+            self.match_ratio = matching_ratio(task, self.model, self.subwords, ranks)
+            steps = round(setting.budget.steps * self.match_ratio)
+            longer = task.options.model_copy(update={"steps": steps})
+            setting = Setting(
+                task.model_copy(update={"options": longer}), self.model, self.subwords
+            )
+        if device.type == "cuda":
+            torch.cuda.reset_peak_memory_stats(device)  # the rival's memory is not this run's
 
-        # Fine-tuning sees the data in a new order, and the same one for every strategy.
-        seed = mixed_seed(task.seed, task.start is not None)
-        reseed(device, seed)
-        self.settings = settings_for(task.architecture, self.subwords)
-        if task.start:
-            self.model = load_model(task.start / "model", device)
-            start = Budget.model_validate(read_json(task.start / RECORD)["budget"])
-        else:
-            self.model, start = self.settings.build().to(device), None
-        self.budget = budget_for(options, int(lengths.sum()), self.model.width, start)
-
-        method = load_method(task.method)
-        steps, smoothing = self.budget.steps, options.label_smoothing
-        from_scratch = start is None or start.steps == 0
-        run = Run(self.model, steps, smoothing, lengths, self.subwords.target, from_scratch)
-        strategy = method(method.Options.model_validate(task.method_options), run).to(device)
-        self.preparation = strategy.preparation_steps if self.budget.steps else 0
-        self.learner = Learner(self.model, strategy, options, seed, ranks, task.device_tokens)
-        self.updates = Updates(pairs, ids, self.budget.batch_tokens, seed)
-        self.validate = Validation(task, self.subwords, ranks)
-        self.selection, self.log = Selection(options), Log()
+        self.budget, self.settings = setting.budget, setting.tuned(settings)
+        self.counts, self.updates = setting.pairs.counts(), setting.updates()
+        self.learner = setting.learner(self.model, ranks)
+        self.preparation = self.learner.strategy.preparation_steps if self.budget.steps else 0
+        self.validate = Validation(task, self.settings.decoding, self.subwords, ranks)
+        self.selection, self.log = Selection(task.options), Log()
 
         parts: dict[str, Stateful] = {
             "model": self.model,
-            "strategy": strategy,
+            "strategy": self.learner.strategy,
             "optimizers": self.learner.optimizers,
             "validation": self.validate,
-            "selection": self.selection,
             "log": self.log,
         }
+        if ranks.is_first:  # the others never write, and so keep no copies of the weights
+            parts["selection"] = self.selection
         self.checkpoints = Checkpoints(task.work / "checkpoints", parts)
-        self.done = self.checkpoints.resume()  # preparation included
+        self.done = self.checkpoints.resume(announce=ranks.is_first)  # preparation included
+        self.budget = self.budget.after(valid_scores(self.log, task.task), task.options.patience)
 
     def loop(self, stop: Event) -> bool:
         """Train until the budget is spent, which returns true, or until a stop is requested."""
         task, ranks, total = self.task, self.ranks, self.preparation + self.budget.steps
-        monitor = Monitor(task.work, self.log, self.done, total) if ranks.is_first else None
-        if monitor:
+        monitor = None
+        if ranks.is_first:
+            monitor = Monitor(task.work, task.task, self.log, self.done, total)
             print(self._description(), flush=True)
         gc.freeze()  # torch's own objects would slow every collection
         saved_at = time.monotonic()
@@ -121,14 +115,19 @@ class Training:
             if due:
                 self._check_weights()
                 measured |= self.validate(self.model)
-                self.selection.offer(step, measured["valid_bleu"], self.model)
             row = self.log.close_row(step, measured)
+            if due:
+                scores = valid_scores(self.log, self.task.task)
+                self.budget = self.budget.after(scores, self.task.options.patience)
+                if self.ranks.is_first:
+                    self.selection.offer(step, scores[step], self.model)
             if monitor:
                 monitor.show(row)
 
     def _save(self, monitor: Monitor) -> None:
         with self.log.paused():
             self._check_weights()
+            self.log.note_memory(self.learner.device)
             self.checkpoints.save(self.done)
             monitor.saved(self.done)
 
@@ -140,14 +139,15 @@ class Training:
 
     def _description(self) -> str:
         size = sum(weight.numel() for weight in self.model.parameters())
+        counts = ", ".join(f"{name} {count:,}" for name, count in self.counts.items())
         return (
             f"{self.task.method}: {size:,} parameters on {self.ranks.count} x "
-            f"{self.learner.device.type} in {self.learner.dtype}; {self.budget}; "
-            f"{self.too_long} pairs over max_length are left out."
+            f"{self.learner.device.type} in {self.learner.dtype}; {self.budget}; {counts}."
         )
 
     def write_output(self) -> None:
         output = self.task.output
+        self.log.note_memory(self.learner.device)
         chosen_steps = self.selection.apply(self.model)
         save_model(self.model, self.settings, self.subwords, output / "model")
         self.log.write(output / "log.jsonl")
@@ -157,9 +157,14 @@ class Training:
             "torch": torch.__version__,
             "device": self.learner.device.type,
             "ranks": self.ranks.count,
+            "threads": torch.get_num_threads(),
             "precision": str(self.learner.dtype).removeprefix("torch."),
             "budget": self.budget.model_dump(),
-            "pairs_too_long": self.too_long,
+            "match_ratio": self.match_ratio,
+            **self.counts,
+            "updates": self.budget.steps,
+            "seconds": self.log.seconds,
+            "peak_memory": self.log.peak_memory,
             "chosen_steps": chosen_steps,
             "collapse": self.validate.collapse,
         }

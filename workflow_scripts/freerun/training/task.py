@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from freerun.models.options import Architecture
 from freerun.options import Options, Task
 from freerun.training.options import TrainingOptions
@@ -26,7 +28,7 @@ class TrainingTask(Options):
     seed: int
     target_language: str
     task: Task = "translation"
-    decode: dict[str, Any] = {}
+    decode: dict[str, Any] = Field(default_factory=dict)
     """The `decode` keys that the study sets. Validation keeps their limits, but is greedy."""
     corpus: Path
     """Cleaned text, for validation."""
