@@ -9,6 +9,7 @@ from freerun.cli.compare import compare
 from freerun.cli.export import export
 from freerun.cli.inspect import inspect
 from freerun.cli.job import job
+from freerun.cli.report import report
 from freerun.cli.strategies import strategies
 from freerun.cli.study import clean, plan, status
 from freerun.cli.translate import translate
@@ -25,7 +26,7 @@ app = typer.Typer(
 
 app.command()(init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-for command in (plan, status, clean, strategies, inspect, compare, translate, export, job):
+for command in (plan, status, report, clean, strategies, inspect, compare, translate, export, job):
     app.command()(command)
 
 

@@ -1,6 +1,7 @@
 """What a training run cost, from its log and its record."""
 
 import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from freerun.files import read_lines
@@ -34,3 +35,14 @@ def run_cost(result: Result) -> Cost | None:
         hardware += f", {threads} thread{'s' * (threads > 1)}"
     last = log[-1]
     return Cost(last["step"], last["seconds"], preparation, record.get("peak_memory"), hardware)
+
+
+def costs_by_seed(results: Iterable[Result]) -> dict[int, Cost]:
+    return {result.seed: cost for result in results if (cost := run_cost(result))}
+
+
+def relative(ours: Mapping[int, Cost], theirs: Mapping[int, Cost], what: str) -> float | None:
+    """One row's seconds over another's, on the seeds that both have."""
+    seeds = ours.keys() & theirs.keys()
+    total, base = (sum(getattr(costs[seed], what) for seed in seeds) for costs in (ours, theirs))
+    return total / base if base else None

@@ -10,6 +10,7 @@ from pydantic import Field
 from freerun.metrics.formulas import Array
 from freerun.metrics.stored import Score, load_scores
 from freerun.options import Options, Task
+from freerun.report.figures.specs import FigureSpec
 from freerun.report.specs import TableSpec
 
 State = Literal["finished", "missing", "failed"]
@@ -17,6 +18,7 @@ Grid = tuple[Array, Array]
 """Training steps [I], and the probability of keeping gold at each, by decoding step [I, T]."""
 
 COPY = "copy"
+BASELINES = (COPY, "pretrained", "untuned")  # the rows that are not fine-tuned
 VALID, TRAIN = "valid", "train"
 
 
@@ -38,6 +40,13 @@ class Place(Options):
     """For a point of a sweep, the row that shows the best point."""
     swept: dict[str, Any] = Field({})
     """This point's values."""
+    is_diagnosed: bool = False
+    """Whether it has diagnostics, or will have."""
+
+    @property
+    def panel(self) -> tuple[str, str, str]:
+        """Places that share this have outputs for the same segments."""
+        return self.dataset, self.model, self.split
 
     @property
     def is_test(self) -> bool:
@@ -50,6 +59,7 @@ class Result(Place):
     state: State = "finished"
     """Whether it is scored. `failed` counts the jobs that the scores wait for."""
     error: str | None = None
+    """Why one of its jobs failed, which may be only that of a further metric."""
     scores: Path | None = None
     """The folder that `score_files` wrote. Like every path, None until its job has finished."""
     added_scores: list[Path] = Field([])
@@ -69,6 +79,11 @@ class Result(Place):
     """What was wrong with the outputs of the run's last weights, whichever were chosen."""
     choice: dict[str, Any] = Field({})
     """For a row that chose among swept values: the winning point's `row`, and its `values`."""
+
+    @property
+    def absence(self) -> str:
+        """The word for something that it lacks."""
+        return "failed" if self.error or self.state == "failed" else "missing"
 
     def load_scores(self) -> dict[str, Score]:
         """By metric; empty while there are none."""
@@ -118,6 +133,9 @@ class Findings:
     summaries: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     """By dataset: the summary of its cleaning, then of each further split. Empty until cleaned."""
     tables: dict[str, TableSpec] = field(default_factory=lambda: {"main": TableSpec()})
+    figures: dict[str, FigureSpec] = field(default_factory=dict)
+    jobs_left: int = 0
+    """Those of the study that are not finished."""
     versions: dict[str, str] = field(default_factory=dict)
     grid: Callable[[RowSetup], Grid | None] = lambda row: None
     """A row's schedule, worked out on request. None if it has none before training."""
@@ -128,7 +146,7 @@ class Findings:
 
     @property
     def is_complete(self) -> bool:
-        return len(self.finished) == len(self.results)
+        return not self.jobs_left and len(self.finished) == len(self.results)
 
     def setup(self, dataset: str, model: str) -> Setup | None:
         matches = (each for each in self.setups if (each.dataset, each.model) == (dataset, model))

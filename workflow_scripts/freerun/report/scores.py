@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from freerun.metrics.stored import load_scores
 from freerun.report.results import Result
 from freerun.report.text import write_csv
 
@@ -21,7 +20,7 @@ def write_scores(results: list[Result], output: Path) -> None:
             value,
         ]
         for result in results
-        for metric, score in load_scores(result.scores).items()
+        for metric, score in result.load_scores().items()
         for name, value in {metric: score.value, f"{metric}_raw": score.raw}.items()
         if value is not None
     ]

@@ -111,3 +111,11 @@ class TableSpec(Options):
 
     def covers(self, dataset: str, model: str) -> bool:
         return dataset in (self.datasets or [dataset]) and model in (self.models or [model])
+
+    def shown_metrics(self, available: list[str]) -> list[str]:
+        return [name for name in self.metrics or available if name in available]
+
+    def published_metrics(self, available: list[str]) -> list[str]:
+        """Those of a dataset's metrics that a list of published scores stands for."""
+        shown = self.shown_metrics(available)
+        return [n for n in self.published.metrics or shown if n in shown] if self.published else []

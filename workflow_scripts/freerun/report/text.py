@@ -22,6 +22,10 @@ def one_line(text: str) -> str:
     return " ".join("".join(" " if unicodedata.category(c) == "Cc" else c for c in text).split())
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def escape_markdown(text: str) -> str:
     return MARKDOWN_SPECIALS.sub(r"\\\g<0>", text)
 

@@ -5,13 +5,15 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from freerun.errors import UserError
 from freerun.files import atomically, link_or_copy
 from freerun.study.plan import Job, Plan, read_record, write_record
-from freerun.study.store import Store, remove
+from freerun.study.store import Store, lock, remove
 
 PLAN_FILE = ".plan.json"
+PARTIAL = "partial"  # the origin of a file that was made from unfinished results
 
 
 class View:
@@ -43,21 +45,48 @@ class View:
             )
 
     def claim(self, plan: Plan) -> None:
+        """Begin a run. An earlier partial report would pass for that run's, so it goes."""
         self.check_owner(plan)
         write_record(self.plan_file, plan.as_dict())
+        with self._lock():
+            shown = self._shown()
+            self._list(shown, {name: origin for name, origin in shown.items() if origin != PARTIAL})
 
     def update(self, plan: Plan) -> None:
         """Drop what is superseded, and add what is finished or was deleted. Leave other files."""
-        shown = read_record(self._manifest)["files"] if self._manifest.exists() else {}
-        wanted = dict(self._available(plan))
+        with self._lock():
+            shown, available = self._shown(), dict(self._available(plan))
+            partial = {name: origin for name, origin in shown.items() if origin == PARTIAL}
+            is_reported = "." in plan.view and (self.store.path / plan.view["."]).exists()
+            self._list(shown, available if is_reported else partial | available)
+            for name, origin in available.items():
+                if not (self.path / name).exists():
+                    _show(self.store.path / origin, self.path / name)
+
+    def show_partial(self, plan: Plan, folder: Path) -> None:
+        """Show a folder's files in place of the last partial report, until the real one is done."""
+        files = [str(file.relative_to(folder)) for file in filter(Path.is_file, folder.rglob("*"))]
+        with self._lock():
+            shown, available = self._shown(), dict(self._available(plan))
+            kept = {name: origin for name, origin in shown.items() if origin != PARTIAL}
+            self._list(shown, kept | {name: available.get(name, PARTIAL) for name in files})
+            for name in files:
+                origin = self.store.path / available[name] if name in available else folder / name
+                _show(origin, self.path / name)
+
+    def _lock(self) -> IO[str]:
+        """`freerun report` may come while a run updates the view."""
+        return lock(self.store.results / ".locks" / "view", wait=True)
+
+    def _shown(self) -> dict[str, str]:
+        return read_record(self._manifest)["files"] if self._manifest.exists() else {}
+
+    def _list(self, shown: dict[str, str], wanted: dict[str, str]) -> None:
         if shown != wanted:
             for name, _ in shown.items() ^ wanted.items():
                 self._remove(self.path / name)
             # From here on a listed file is either right or missing, wherever a kill may fall.
             write_record(self._manifest, {"files": wanted})
-        for name, origin in wanted.items():
-            if not (self.path / name).exists():
-                _show(self.store.path / origin, self.path / name)
 
     def _available(self, plan: Plan) -> Iterator[tuple[str, str]]:
         for name, origin in plan.view.items():
