@@ -35,8 +35,10 @@ class Recovery(Options):
     """Teacher-forced predictions that are the label, without the wrong token."""
     corrupted: list[int]
     """The same with it."""
+    rest: int
+    """The references' tokens after the wrong one."""
     continued_clean: float
-    """The n-gram overlap with the rest of the reference when the model goes on alone, 0 to 1."""
+    """Those of them that greedy search finds, at any step, when it goes on from the gold prefix."""
     continued_corrupted: float
 
 

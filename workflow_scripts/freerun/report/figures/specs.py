@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol, Self, TypeVar
 from pydantic import ConfigDict, Field, model_validator
 
 from freerun.options import Options
+from freerun.report.specs import Names, Text
 
 Kind = Literal[
     "gain_by_length",
@@ -21,7 +22,7 @@ Kind = Literal[
 Basis = Literal["scores", "run", "diagnostics"]  # the jobs of an entry that a figure reads
 Quantity = Literal["loss", "valid", "train"]
 
-COMMON_KEYS = ("kind", "title", "datasets", "models", "strategies")
+COMMON_KEYS = ("kind", "caption", "datasets", "models", "strategies")
 KEYS: dict[Kind, tuple[str, ...]] = {
     "gain_by_length": ("split", "metric", "reference", "bins", "trend"),
     "gain_by_cost": ("split", "metric", "reference"),
@@ -38,7 +39,7 @@ NOTHING_TO_CHOOSE = "none, with these datasets, models and `diagnostics`"
 
 
 class Located(Protocol):
-    """A planned or finished result."""
+    """A planned `Entry` or a `Result`."""
 
     @property
     def dataset(self) -> str: ...
@@ -50,6 +51,10 @@ class Located(Protocol):
     def split(self) -> str: ...
     @property
     def control(self) -> str | None: ...
+    @property
+    def sweep_of(self) -> str | None: ...
+    @property
+    def diagnostics(self) -> object: ...
 
 
 Each = TypeVar("Each", bound=Located)
@@ -61,16 +66,21 @@ class Curve(Options):
     model_config = ConfigDict(extra="allow")
 
     method: Literal["ss_training", "ss_decoding", "ss_composite"]
-    label: str | None = None
+    label: Text | None = None
+
+    @model_validator(mode="after")
+    def needs_no_model(self) -> Self:
+        if (self.model_extra or {}).get("decay") == "error_rate":
+            raise ValueError("error_rate is measured on a model. Name its row as `measured`")
+        return self
 
 
 class FigureSpec(Options):
     kind: Kind
-    title: str | None = None
-    """The caption on the page."""
-    datasets: list[str] | None = Field(None, min_length=1)
-    models: list[str] | None = Field(None, min_length=1)
-    strategies: list[str] | None = Field(None, min_length=1)
+    caption: Text | None = None
+    datasets: Names = Field([])
+    models: Names = Field([])
+    strategies: Names = Field([])
     """The rows to draw, in this order. By default all, or none beside `curves`."""
     split: str = "test"
     metric: str | None = None
@@ -120,12 +130,12 @@ class FigureSpec(Options):
         """The entries whose `basis` the figure reads; with scores, it reads their runs too."""
         covered = [each for each in entries if self.covers(each.dataset, each.model)]
         if self.draws_schedules:
-            return [e for e in covered if e.strategy == self.measured and _is_diagnosed(e)]
+            return [e for e in covered if e.strategy == self.measured and e.diagnostics]
         if not self.strategies:
-            covered = [each for each in covered if not getattr(each, "sweep_of", None)]
+            covered = [each for each in covered if not each.sweep_of]
         named = [each for each in covered if each.strategy in (self.strategies or [each.strategy])]
         if self.basis == "diagnostics":
-            return [each for each in named if _is_diagnosed(each)]
+            return [each for each in named if each.diagnostics]
         if self.basis == "run":
             return [each for each in named if each.split == "valid" and each.strategy != "copy"]
         rows = {(e.dataset, e.model, row) for e in named for row in (e.strategy, self.against(e))}
@@ -142,13 +152,9 @@ class FigureSpec(Options):
 
     def curve_arguments(self) -> dict[str, dict[str, Any]]:
         """The arguments of `keep_gold_grid` for each of `curves`."""
+        common = {"steps": self.steps, "longest": self.longest}
         return {
-            name: {
-                "method": curve.method,
-                "options": curve.model_extra or {},
-                "steps": self.steps,
-                "longest": self.longest,
-            }
+            name: {"method": curve.method, "options": curve.model_extra, **common}
             for name, curve in self.curves.items()
         }
 
@@ -163,7 +169,7 @@ class FigureSpec(Options):
             "models": (self.models, [setup.model for setup in setups]),
             "strategies": (self.strategies, rows),
             "reference": ([self.reference], rows),
-            "measured": ([self.measured], [e.strategy for e in here if _is_diagnosed(e)]),
+            "measured": ([self.measured], [e.strategy for e in here if e.diagnostics]),
             "split": ([self.split], [each.split for each in here]),
             "metric": ([self.metric], [name for setup in covered for name in setup.metrics]),
         }
@@ -186,7 +192,3 @@ def default_figures(diagnostics: bool) -> dict[str, FigureSpec]:
     """What every study gets. Its own figures come first, and replace those of the same name."""
     kinds: list[Kind] = ["gain_by_length", "gain_by_cost", "learning_curves"]
     return {kind: FigureSpec(kind=kind) for kind in [*kinds, *DIAGNOSTIC_KINDS * diagnostics]}
-
-
-def _is_diagnosed(entry: Located) -> bool:
-    return getattr(entry, "diagnostics", None) is not None
