@@ -8,6 +8,7 @@ import torch
 from torch.testing import assert_close
 
 from freerun.corpus.arrays import EncodedPairs
+from freerun.corpus.subwords import Subwords
 from freerun.files import read_lines
 from freerun.models.hardware import computing_in, start_device
 from freerun.search.beam import beam_search
@@ -16,6 +17,7 @@ from freerun.search.generate import generate
 from freerun.search.options import DecodeOptions
 from freerun.search.translate import translate_file
 from freerun.strategies.registry import load_method, method_names
+from freerun.training.arithmetic import multiply_adds
 from freerun.training.batches import Updates
 from freerun.training.learner import Learner
 from freerun.training.options import TrainingOptions
@@ -75,7 +77,9 @@ def test_search_finds_what_it_does_on_the_cpu(gpu, full_precision, kind):
         encoding = model.encode(random_sequences(range(2, 14), device=model.device))
         prefix = random_sequences([6] * 12, device=model.device).cut(np.arange(12) % 5)
         limits = np.arange(4, 76, 6)  # past the room that is first reserved
-        found = beam_search(model, encoding, DecodeOptions(), limits, least=limits // 2)
+        found = beam_search(
+            model, encoding, DecodeOptions(no_repeat_ngram=2), limits, least=limits // 2
+        )
         greedy = generate(model, encoding, most_likely, limits, rows=2, prefix=prefix)
         results.append(([best.score for best, *_ in found], greedy.tolist()))
     assert results[1][0] == pytest.approx(results[0][0], abs=1e-3)
@@ -160,3 +164,11 @@ def test_a_run_learns_fine_tunes_resumes_and_translates(toy_corpus, tmp_path, ki
     translate_file(whole.output / "model", source, tmp_path / "valid.hyp", DecodeOptions())
     right = set(read_lines(tmp_path / "valid.hyp")) & set(read_lines(source.with_suffix(".ref")))
     assert len(right) >= 5
+
+
+@pytest.mark.parametrize("kind", ["pre-norm", "gru"])
+def test_a_gpu_counts_about_the_arithmetic_that_a_cpu_does(gpu, toy_corpus, tmp_path, kind):
+    task, subwords = toy_task(toy_corpus, tmp_path, kind), Subwords(toy_corpus / "subwords")
+    model = toy_model(kind, subwords.target.size)
+    on_the_cpu = multiply_adds(task, model, subwords)
+    assert multiply_adds(task, model.to(gpu), subwords) == pytest.approx(on_the_cpu, rel=0.15)

@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from freerun.corpus.subwords import Subwords
 from freerun.files import read_json
+from freerun.strategies.registry import method_names
 from freerun.training import arithmetic
 from freerun.training.arithmetic import Counter, multiply_adds, spread
 from freerun.training.run import train
@@ -85,6 +86,18 @@ def test_methods_cost_what_their_passes_say(toy_corpus, tmp_path):
     assert 1.05 < two_passes / plain < 4 / 3  # part of a forward pass more
     assert cost("ss_decoding", decay="error_rate") > 1.2 * two_passes  # it prepares by decoding
     assert all(weight.grad is None for weight in model.parameters())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", method_names())
+def test_every_method_can_be_counted_and_twice_alike(toy_corpus, tmp_path, method):
+    subwords = Subwords(toy_corpus / "subwords")
+    model = toy_model("two-streams", subwords.target.size)
+    plain, first, second = (
+        multiply_adds(toy_task(toy_corpus, tmp_path, method=each, batch_tokens=64), model, subwords)
+        for each in ("teacher_forcing", method, method)
+    )
+    assert first == second >= plain
 
 
 def test_a_matched_control_is_a_plain_run_of_more_updates(toy_corpus, tmp_path):

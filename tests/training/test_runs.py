@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch.testing import assert_close
 
 from freerun.errors import UserError
-from freerun.files import read_json, read_lines
+from freerun.files import read_json, read_lines, write_json
 from freerun.strategies.teacher_forcing import TeacherForcing
 from freerun.training import log, run, validation
 from freerun.training.options import TrainingOptions
@@ -178,6 +178,22 @@ def test_the_cost_is_recorded_across_a_resume(toy_corpus, tmp_path, monkeypatch)
     assert (record["peak_memory"], record["threads"], record["updates"]) == (700, 1, 4)
     last = json.loads(read_lines(task.output / "log.jsonl")[-1])
     assert record["seconds"] == last["seconds"] > 0
+
+
+def test_a_checkpoint_and_a_record_without_the_later_keys_still_serve(toy_corpus, tmp_path):
+    start = toy_task(toy_corpus, tmp_path / "start", steps=2)
+    train_until(start, 0)
+    (path,) = checkpoints_of(start)
+    saved = torch.load(path)
+    del saved["state"]["log"]["peak_memory"]
+    torch.save(saved, path)
+    train(start)
+    budget = {"steps": 8, "batch_tokens": 256, "optimizer": "muon", "learning_rate": 0.01}
+    budget |= {"schedule": "linear", "warmup": 0, "earlier_steps": 0, "validate_every": 2}
+    write_json(start.output / "training.json", {"format": 1, "budget": budget})
+    tuned = toy_task(toy_corpus, tmp_path / "tuned", task={"start": start.output}, steps=None)
+    train(tuned)
+    assert [row["learning_rate"] for row in log_of(tuned)] == pytest.approx([0.002, 0.001])
 
 
 def test_a_plateau_halves_the_rate_and_resumes_exactly(toy_corpus, tmp_path, monkeypatch):

@@ -5,21 +5,26 @@ import random
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 from torch.testing import assert_close
 
+from freerun import Translator
 from freerun.corpus.arrays import EncodedPairs, encode_corpus
 from freerun.corpus.subwords import EOS, Subwords
 from freerun.files import read_json, read_lines, write_json, write_lines
+from freerun.models.pretrained.fetch import fetch_model
+from freerun.models.pretrained.options import PretrainedOptions
 from freerun.models.storage import load_settings
 from freerun.training import validation
 from freerun.training.batches import Updates
-from freerun.training.options import TrainingOptions
+from freerun.training.options import ADAPTATION, TrainingOptions
 from freerun.training.pairs import TrainingPairs
 from freerun.training.ranks import Ranks
 from freerun.training.run import Training, train
 from freerun.training.validation import comparable
+from hub_toys import hub_folder
 from toy_folders import toy_folder
-from toys import CPU, ENGLISH, log_of, toy_task, weights_of
+from toys import CPU, ENGLISH, log_of, toy_task, train_until, weights_of
 
 SUMMARIES = {"task": "summarization", "target_language": "en"}
 
@@ -118,7 +123,7 @@ def origin(corpus, tmp_path):
     model = toy_folder(folder / "model", Subwords(corpus / "subwords"))
     own = {"task": "summarization", "decoding": {"beam": 2, "min_length": 30, "max_length": 200}}
     write_json(model / "model.json", read_json(model / "model.json") | own)
-    write_json(folder / "origin.json", {"family": "freerun"})
+    write_json(folder / "origin.json", {"family": "transformer"})
     return folder
 
 
@@ -135,12 +140,12 @@ def test_a_fetched_model_is_fine_tuned_even_after_no_adaptation(corpus, origin, 
     run = training.learner.strategy.run
     assert not run.from_scratch and run.task == "summarization"
     assert training.model.recompute_activations
-    assert training.budget.learning_rate == pytest.approx(0.2 * 2.4e-4)
+    assert training.budget.learning_rate == pytest.approx(0.2 * 0.2 * 0.008)
     train(tuned)
     decoding = load_settings(tuned.output / "model").decoding
     assert (decoding["beam"], decoding["min_length"], decoding["max_length"]) == (2, 4, 13)
     changes = [(weights_of(tuned)[name] - each).abs().max() for name, each in fetched.items()]
-    assert 0 < torch.stack(changes).max() < 1e-3
+    assert 0 < torch.stack(changes).max() < 2e-3
 
 
 def test_a_model_of_another_task_loses_its_way_of_decoding(corpus, origin, tmp_path):
@@ -148,3 +153,34 @@ def test_a_model_of_another_task_loses_its_way_of_decoding(corpus, origin, tmp_p
     train(task)
     settings = load_settings(task.output / "model")
     assert (settings.task, settings.decoding) == ("translation", {})
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "t5",
+        *(pytest.param(each, marks=pytest.mark.slow) for each in ("bart", "pegasus", "prophetnet")),
+    ],
+)
+def test_a_hub_model_is_adapted_and_resumes_exactly(corpus, tmp_path, kind):
+    architecture = PretrainedOptions(pretrained=str(hub_folder(tmp_path / "hub", kind)))
+    origin, arrays = tmp_path / "origin", tmp_path / "arrays"
+    fetch_model(architecture, "en", "en", "summarization", origin)
+    arrays.mkdir()
+    encode_corpus(corpus / "clean", origin / "model", arrays)
+    fields = {"architecture": architecture, "origin": origin, "subwords": origin / "model"}
+    fields |= SUMMARIES | {"arrays": arrays}
+    options = {"steps": 2, "batch_tokens": 32, "checkpoint": "average", "weight_decay": 0.1}
+    whole, broken = (
+        toy_task(corpus, tmp_path / n, task=fields, **options | ADAPTATION) for n in "ab"
+    )
+    train(whole)
+    train_until(broken, 0)
+    train(broken)
+    assert_close(weights_of(broken), weights_of(whole), atol=0, rtol=0)
+    fetched = load_file(origin / "model" / "model.safetensors")
+    assert weights_of(whole).keys() == fetched.keys()
+    changes = [(weights_of(whole)[name] - each).abs().max() for name, each in fetched.items()]
+    assert 0 < torch.stack(changes).max() < 2e-3
+    (summary,) = Translator(whole.output / "model").n_best(["one two three " * 400])
+    assert summary

@@ -10,11 +10,6 @@ from typer import Argument, Option
 from freerun.errors import UserError
 
 
-def flag(text: str) -> Any:
-    """A `decode` key. Left out, it is the model folder's, or else the default of a study."""
-    return Option(help=text, rich_help_panel="Search: by default the model's own, or a study's")
-
-
 def translate(
     model_dir: Annotated[Path, Argument(help="A run's model/ folder, or a copy of it.")],
     n_best: Annotated[
@@ -23,30 +18,42 @@ def translate(
     scores: Annotated[
         bool, Option("--scores", help="Follow each translation with a tab and its score.")
     ] = False,
-    beam: Annotated[int | None, flag("Hypotheses kept for each line; 1 is greedy search.")] = None,
-    length_penalty: Annotated[float | None, flag("The exponent a of the length penalty.")] = None,
+    beam: Annotated[
+        int | None, Option(help="Hypotheses kept for each line; 1 is greedy search.")
+    ] = None,
+    length_penalty: Annotated[
+        float | None, Option(help="The exponent a of the length penalty.")
+    ] = None,
     length_form: Annotated[
-        str | None, flag("power divides a score by n^a, and gnmt by ((5 + n) / 6)^a.")
+        str | None, Option(help="power divides a score by n^a, and gnmt by ((5 + n) / 6)^a.")
     ] = None,
     max_length_ratio: Annotated[
-        float | None, flag("The most output tokens for each source token.")
+        float | None, Option(help="The most output tokens for each source token.")
     ] = None,
     max_length_extra: Annotated[
-        int | None, flag("Output tokens allowed beyond that ratio.")
+        int | None, Option(help="Output tokens allowed beyond that ratio.")
     ] = None,
-    min_length: Annotated[int | None, flag("The fewest output tokens, the end included.")] = None,
-    max_length: Annotated[int | None, flag("The most output tokens, the end included.")] = None,
+    min_length: Annotated[
+        int | None, Option(help="The fewest output tokens, the end included.")
+    ] = None,
+    max_length: Annotated[
+        int | None, Option(help="The most output tokens, the end included.")
+    ] = None,
     no_repeat_ngram: Annotated[
-        int | None, flag("No run of this many tokens comes twice; 0 allows any.")
+        int | None, Option(help="No run of this many tokens comes twice; 0 allows any.")
     ] = None,
     max_source_length: Annotated[
-        int | None, flag("Longer lines are cut to this many tokens.")
+        int | None, Option(help="Longer lines are cut to this many tokens.")
     ] = None,
     precision: Annotated[
-        str | None, flag("fp32, bf16 or auto. In bf16, a line's neighbours can tip a near tie.")
+        str | None,
+        Option(help="fp32, bf16 or auto. In bf16, a line's neighbours can tip a near tie."),
     ] = None,
 ) -> None:
-    """Translate or summarise standard input, with one output line for each input line."""
+    """Translate or summarise standard input, with one output line for each input line.
+
+    A search setting that is left out is the model folder's own, or else a study's default.
+    """
     options = checked(
         beam=beam,
         length_penalty=length_penalty,

@@ -3,6 +3,7 @@ resumed run needs no position in the data, and any number of devices trains on t
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -61,7 +62,7 @@ def sent(sequences: Sequences, device: torch.device) -> Sequences:
     return Sequences(layout.send(sequences.tokens.numpy()), layout)
 
 
-class UpdateOrder:
+class UpdateOrder(ABC):
     """The pairs `ids`, in a new order in every epoch."""
 
     def __init__(self, pairs: EncodedPairs | TrainingPairs, ids: Integers, seed: int) -> None:
@@ -73,8 +74,9 @@ class UpdateOrder:
         self.epoch: int | None = None
         self.order = ids
 
+    @abstractmethod
     def pairs_of(self, index: int) -> Integers:
-        raise NotImplementedError
+        """The whole update's, in order of length."""
 
     def share(self, index: int, rank: int, ranks: int) -> Share:
         whole = self.pairs_of(index)

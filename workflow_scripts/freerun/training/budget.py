@@ -3,6 +3,7 @@
 import math
 from typing import Literal, Self
 
+from freerun.models.options import PRESETS
 from freerun.options import Options
 from freerun.training.options import Schedule, TrainingOptions
 
@@ -131,15 +132,17 @@ def default_rate(
     if start:
         change_of_optimizer = 1 if start.adapting else usual / RATE_AT_WIDTH_256[start.optimizer]
         return options.relative_rate * start.learning_rate * change_of_optimizer
+    if family in {preset.kind for preset in PRESETS.values()}:
+        return options.relative_rate * usual * 256 / max(width, 128)  # as if it were fine-tuned
     if family:
-        return adaptation_rate(family, width)
+        return hub_rate(family, width)
     if options.schedule == "inverse_sqrt" and options.optimizer == "adam":
         # The paper's width^-0.5 * min(n^-0.5, n * warmup^-1.5), capped for a short warm-up.
         return (width * max(warmup, PUBLISHED_WARMUP)) ** -0.5
     return usual * 256 / max(width, 128)
 
 
-def adaptation_rate(family: str, width: int) -> float:
+def hub_rate(family: str, width: int) -> float:
     """T5's weights are several times larger than the others', so its steps must be too."""
     if "t5" in family.lower():
         return 3e-4 * 512 / max(width, 512)

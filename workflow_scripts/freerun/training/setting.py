@@ -9,6 +9,7 @@ from freerun.corpus.arrays import EncodedPairs
 from freerun.corpus.subwords import Subwords
 from freerun.files import read_json
 from freerun.models.model import Model
+from freerun.models.pretrained.fetch import ORIGIN
 from freerun.models.storage import ModelSettings, load_model, load_settings, settings_for
 from freerun.strategies.registry import load_method
 from freerun.strategies.strategy import Run
@@ -50,7 +51,7 @@ class Setting:
         if task.start:
             start = Budget.model_validate(read_json(task.start / RECORD)["budget"])
         elif task.origin:
-            family = read_json(task.origin / "origin.json")["family"]
+            family = read_json(task.origin / ORIGIN)["family"]
         documents = self.pairs.source.lengths.sum(dtype=np.int64) if self.pairs.summaries else 0
         tokens, count = int(self.pairs.target_lengths.sum()), len(self.pairs.ids)
         self.budget = budget_for(
