@@ -22,6 +22,7 @@ from freerun.strategies.strategy import Batch, Run, Update
 from freerun.training.learner import Learner
 from freerun.training.run import train
 from freerun.training.task import Interrupted, TrainingTask
+from hub_toys import toy_pretrained
 
 CPU = torch.device("cpu")
 SIZES = {"encoder_layers": 2, "decoder_layers": 2, "width": 32, "feed_forward": 48, "heads": 2}
@@ -39,10 +40,13 @@ ARCHITECTURES = {
 def toy_model(kind="pre-norm", vocabulary=24, seed=0):
     """Untrained, and with dropout off."""
     torch.manual_seed(seed)
-    settings = ModelSettings(
-        architecture=ARCHITECTURES[kind], vocabulary=Vocabulary(target=vocabulary)
-    )
-    model = settings.build().eval()
+    if kind in ARCHITECTURES:
+        settings = ModelSettings(
+            architecture=ARCHITECTURES[kind], vocabulary=Vocabulary(target=vocabulary)
+        )
+        model = settings.build().eval()
+    else:
+        model = toy_pretrained(kind, vocabulary).eval()
     with torch.no_grad():  # a tied table otherwise makes an untrained model repeat its input
         for weight in model.parameters():
             weight += torch.randn_like(weight) * (0.3 if weight.ndim == 1 else 0.1)

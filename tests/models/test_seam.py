@@ -7,9 +7,10 @@ from torch.testing import assert_close
 
 from freerun.corpus.subwords import BOS, PAD, UNK
 from freerun.models.hardware import computing_in
+from hub_toys import FAMILIES
 from toys import ARCHITECTURES, CPU, gradient_of, random_sequences, toy_batch, toy_model
 
-pytestmark = pytest.mark.parametrize("kind", ARCHITECTURES)
+pytestmark = pytest.mark.parametrize("kind", [*ARCHITECTURES, *FAMILIES])
 CLOSE = {"atol": 3e-5, "rtol": 1e-4}
 
 
@@ -24,6 +25,11 @@ def stepped(model, state, tokens):
         state.reserve(1)
         hidden.append(model.step(state, column))
     return torch.stack(hidden, dim=2)
+
+
+def assert_same_predictions(model, stepped, passed):
+    """A step may leave out what only the loss reads, as ProphetNet's does."""
+    assert_close(model.logits(stepped), model.logits(passed), **CLOSE)
 
 
 def test_a_pair_is_unaffected_by_its_batch_in_value_and_gradient(kind):
@@ -73,7 +79,7 @@ def test_steps_equal_a_whole_pass(kind):
     model, source = toy_model(kind), random_sequences((3, 9, 5))
     targets, encoding = random_sequences([12] * 6), model.encode(source)
     hidden = stepped(model, model.start(encoding, 2), model.shift(targets).tokens.view(3, 2, 12))
-    assert_close(hidden.flatten(0, 2), model.teacher_force(encoding, targets), **CLOSE)
+    assert_same_predictions(model, hidden.flatten(0, 2), model.teacher_force(encoding, targets))
 
 
 def test_steps_go_on_from_prefixes_of_any_length(kind):
@@ -84,7 +90,7 @@ def test_steps_go_on_from_prefixes_of_any_length(kind):
         state = model.start(encoding, prefix=inputs.cut(read))
         slots = torch.tensor(read)[:, None] + torch.arange(3)
         hidden = stepped(model, state, inputs.tokens.view(3, 12).gather(1, slots)[:, None])
-        assert_close(hidden[:, 0], whole.take_along_dim(slots[..., None], 1), **CLOSE)
+        assert_same_predictions(model, hidden[:, 0], whole.take_along_dim(slots[..., None], 1))
 
 
 def test_a_prefix_forks_at_any_position(kind):
@@ -97,7 +103,7 @@ def test_a_prefix_forks_at_any_position(kind):
     state.rewind(positions)
     slots = sources[:, None], positions[:, None] + torch.arange(3)
     hidden = stepped(model, state, inputs.tokens.view(2, 10)[slots][:, None].expand(3, 2, 3))
-    assert_close(hidden[:, 1], whole[slots], **CLOSE)
+    assert_same_predictions(model, hidden[:, 1], whole[slots])
 
 
 def test_reordered_rows_go_on_from_their_parents(kind):
@@ -107,7 +113,7 @@ def test_reordered_rows_go_on_from_their_parents(kind):
     stepped(model, state, inputs[None, :, :4])
     state.reorder(torch.tensor([parents]))
     expected = model.teacher_force(encoding, targets.take(parents)).view(3, 6, -1)[:, 4:]
-    assert_close(stepped(model, state, inputs[None, parents, 4:])[0], expected, **CLOSE)
+    assert_same_predictions(model, stepped(model, state, inputs[None, parents, 4:])[0], expected)
 
 
 def test_a_certain_distribution_embeds_like_its_token(kind):
@@ -153,3 +159,27 @@ def test_dropout_is_seeded_and_can_be_turned_off(kind):
     with model.without_dropout():
         assert torch.equal(*(hidden_of(model, batch.source, batch.target) for _ in range(2)))
     assert model.training
+
+
+def kept_and_gradient(model, batch):
+    """The bytes that a pass keeps for its backward pass, apart from weights, and the gradient."""
+    kept, weights = {}, {weight.data_ptr() for weight in model.parameters()}
+
+    def note(tensor):
+        storage = tensor.untyped_storage()
+        kept[storage.data_ptr()] = storage.nbytes() * (storage.data_ptr() not in weights)
+        return tensor
+
+    torch.manual_seed(1)
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        loss = model.loss(hidden_of(model, batch.source, batch.target), batch.target.tokens, 0.1)
+    return sum(kept.values()), torch.cat([loss[None], gradient_of(loss, model)])
+
+
+def test_recomputed_layers_keep_less_and_change_no_gradient_under_dropout(kind):
+    model, batch = toy_model(kind).train(), toy_batch()
+    usual_bytes, usual = kept_and_gradient(model, batch)
+    model.recompute_activations = True
+    fewer_bytes, recomputed = kept_and_gradient(model, batch)
+    assert_close(recomputed, usual, atol=0, rtol=0)
+    assert fewer_bytes < usual_bytes / 2 or kind in ("gru", "rnnsearch")

@@ -1,5 +1,6 @@
 """A Hugging Face tokeniser, which gives a text's own tokens and leaves the rest to the model."""
 
+import re
 from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
@@ -9,6 +10,7 @@ from freerun.errors import UserError
 from freerun.options import SENTENCE_BREAK, Options
 
 HUB_SUBWORDS = "subwords.json"
+BREAK = re.compile(f"(?:^| ){SENTENCE_BREAK}(?: |$)")
 BREAK_TOKENS = ("[X_SEP]", "<n>")  # ProphetNet's and PEGASUS's
 
 
@@ -63,8 +65,8 @@ class HubTokeniser:
         return [f" {SENTENCE_BREAK} ".join(filter(None, self._texts(row))) for row in rows]
 
     def _sentences(self, line: str) -> list[str]:
-        sentences = line.split(f" {SENTENCE_BREAK} ") if self._sentence_breaks else [line]
-        return [" ".join(sentences)] if self._break is None else sentences
+        sentences = BREAK.split(line) if self._sentence_breaks else [line]
+        return [" ".join(filter(None, sentences))] if self._break is None else sentences
 
     def _ids(self, texts: list[str]) -> list[list[int]]:
         """Text that spells a special token, such as `</s>`, never becomes one."""

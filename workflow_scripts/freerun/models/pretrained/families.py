@@ -73,20 +73,21 @@ class T5(Pretrained):
 
     def stack(self, theirs: Any, style: Style) -> Stack:
         layers = [self._layer(block, style, theirs.config) for block in theirs.block]
-        return Stack(style, layers, last_norm=theirs.final_layer_norm, drops_output=True)
+        return Stack(style, layers, last_norm=rms(theirs.final_layer_norm), drops_output=True)
 
     def _layer(self, block: Any, style: Style, config: Any) -> Layer:
         def parts(attention: Any) -> tuple[list[nn.Linear], int]:
             return [attention.q, attention.k, attention.v, attention.o], config.num_heads
 
         first, *middle, last = block.layer
-        own = SelfAttention(style, first.layer_norm, *parts(first.SelfAttention))
+        own = SelfAttention(style, rms(first.layer_norm), *parts(first.SelfAttention))
         source = None
         if middle:
-            source = SourceAttention(style, middle[0].layer_norm, *parts(middle[0].EncDecAttention))
+            norm = rms(middle[0].layer_norm)
+            source = SourceAttention(style, norm, *parts(middle[0].EncDecAttention))
         dense = last.DenseReluDense
         input, gated = (dense.wi_0, dense.wi_1) if config.is_gated_act else (dense.wi, None)
-        feed_forward = FeedForward(style, last.layer_norm, input, dense.act, dense.wo, gated)
+        feed_forward = FeedForward(style, rms(last.layer_norm), input, dense.act, dense.wo, gated)
         return Layer(own, source, feed_forward, self._distance_table(first.SelfAttention, config))
 
     @staticmethod
@@ -102,3 +103,10 @@ class T5(Pretrained):
                 max_distance=reach,
             )
         return DistanceTable(Distances(bucket, reach), attention.relative_attention_bias)
+
+
+def rms(theirs: Any) -> nn.RMSNorm:
+    """T5's norm as torch's own, which is one kernel on a GPU."""
+    norm = nn.RMSNorm(len(theirs.weight), theirs.variance_epsilon)
+    norm.weight = theirs.weight
+    return norm

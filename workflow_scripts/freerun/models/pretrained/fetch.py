@@ -84,6 +84,7 @@ def convert(
     layers = config, network.generation_config.to_diff_dict(), usage.parameters
     generation = {key: value for each in layers for key, value in each.items() if value is not None}
     framing = framing_of(tokenizer, config["model_type"], usage, generation)
+    check_sizes(tokenizer, network, framing)
     tell_generate(network, framing, {usage.task_name: usage.parameters | {"prefix": usage.prefix}})
 
     tokenizer.save_pretrained(output)
@@ -103,6 +104,16 @@ def convert(
         framing=framing,
     )
     save_model(model, settings, Subwords(output), output)
+
+
+def check_sizes(tokenizer: Any, network: Any, framing: Framing) -> None:
+    ordinary = set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids)
+    needed = 1 + max(
+        *ordinary, *framing.before_source, *framing.after_source, *framing.before_target
+    )
+    embedded = network.get_encoder().get_input_embeddings().num_embeddings
+    if needed > embedded:
+        raise ValueError(f"its tokeniser has {needed} tokens, and its network only {embedded}")
 
 
 def tell_generate(network: Any, framing: Framing, tasks: dict[str, Any]) -> None:
