@@ -24,5 +24,10 @@ def wmt17():
 
 
 @pytest.fixture
+def public():
+    return public_data
+
+
+@pytest.fixture
 def wmt21():
     return public_data("wmt21-systems") / "txt"

@@ -1,8 +1,10 @@
+import csv
 import json
 import math
 import random
 import subprocess
 import sys
+import unicodedata
 
 import numpy as np
 import pytest
@@ -12,21 +14,17 @@ from sacrebleu import BLEU, CHRF
 
 from corpus.samples import REAL_DATA
 from freerun.errors import UserError
-from freerun.files import read_json, write_json, write_lines
-from freerun.metrics.scores import (
-    SCORERS,
-    corpus_bleu,
-    in_nfc,
-    is_tokenized,
-    read_segments,
-    score_files,
-)
+from freerun.files import read_json, read_lines, write_json, write_lines
+from freerun.metrics.options import MetricOptions
+from freerun.metrics.sacre import is_tokenized, score_bleu, score_chrf
+from freerun.metrics.scores import corpus_scores, read_segments, score_files
 from freerun.metrics.stored import load_scores
+from freerun.metrics.texts import Texts
 
 # A byte order mark, CRLF, separators that end no line, a blank line, and no final line break.
 OUTPUT = "\ufeffDer Hund, 3.5 m groß.\r\nein\u2028Satz\x85mit\rZeichen &amp; mehr\n\n我们今天去北京"
 FIRST = "Der Hund, 3.5 m lang.\nein Satz mit\tZeichen & mehr\nnichts\n我们今天去上海\n"
-SECOND = "Ein Hund bellt.\n\nx\n我们去北京。\n"
+SECOND = "Ein Hund bellt.\nein Satz\nx\n我们去北京。\n"
 
 
 @pytest.mark.parametrize(
@@ -58,14 +56,21 @@ corpora = st.integers(1, 4).flatmap(
 )
 
 
+def with_none_for_absent(references):
+    first, *others = references
+    return [first, *([line if line.strip() else None for line in lines] for lines in others)]
+
+
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(corpora, st.sampled_from(["de", "zh"]))
 def test_statistics_and_formulas_equal_sacrebleus(corpus, language):
     output, *references = corpus
-    for name, metric in {"bleu": BLEU(trg_lang=language), "chrf": CHRF()}.items():
-        (score,) = SCORERS[name]([output], references, language)
-        assert score.statistics.tolist() == metric._extract_corpus_statistics(output, references)
-        assert score.value == pytest.approx(metric.corpus_score(output, references).score, abs=1e-9)
+    theirs = with_none_for_absent(references)
+    for scorer, metric in {score_bleu: BLEU(trg_lang=language), score_chrf: CHRF()}.items():
+        (score,) = scorer(Texts([output], references, language))
+        assert score.statistics.tolist() == metric._extract_corpus_statistics(output, theirs)
+        assert score.value == pytest.approx(metric.corpus_score(output, theirs).score, abs=1e-9)
+        assert score.signature == str(metric.get_signature())
 
 
 def test_chrf_breaks_ties_between_references_as_sacrebleu_does():
@@ -73,34 +78,45 @@ def test_chrf_breaks_ties_between_references_as_sacrebleu_does():
     output, *references = [
         ["".join(draw.choices("abc", k=draw.randint(0, 5))) for _ in range(3000)] for _ in range(4)
     ]
-    (score,) = SCORERS["chrf"]([output], references, "en")
-    assert score.statistics.tolist() == CHRF()._extract_corpus_statistics(output, references)
+    (score,) = score_chrf(Texts([output], references, "en"))
+    theirs = CHRF()._extract_corpus_statistics(output, with_none_for_absent(references))
+    assert score.statistics.tolist() == theirs
 
 
 def test_bleu_by_hand():
-    (score,) = SCORERS["bleu"]([["a b c x a"]], [["a b c d e f"]], "en")
+    (score,) = score_bleu(Texts([["a b c x a"]], [["a b c d e f"]], "en"))
     assert score.statistics.tolist() == [[5, 6, 3, 2, 1, 0, 5, 4, 3, 2]]
     precisions = 3 / 5 * 2 / 4 * 1 / 3 * 0.5 / 2  # no 4-gram matches, which counts as half of one
     assert score.value == pytest.approx(100 * math.exp(1 - 6 / 5) * precisions**0.25)
 
 
 def test_chrf_by_hand():
-    (score,) = SCORERS["chrf"]([["a b"]], [["abc"]], "en")
+    (score,) = score_chrf(Texts([["a b"]], [["abc"]], "en"))
     precision, recall = 1, (2 / 3 + 1 / 2) / 2
     assert score.value == pytest.approx(100 * 5 * precision * recall / (4 * precision + recall))
 
 
 @pytest.mark.parametrize(("language", "expected"), [("zh", 61.5), ("zh_CN", 61.5), ("de", 0)])
 def test_the_tokeniser_follows_the_language(language, expected):
-    assert round(corpus_bleu(["我们今天去北京"], [["我们今天去上海"]], language), 1) == expected
+    scores = corpus_scores(["bleu"], ["我们今天去北京"], [["我们今天去上海"]], language)
+    assert round(scores["bleu"], 1) == expected
 
 
-@pytest.mark.parametrize(("letters", "published"), [("A", 29.901656), ("ACD", 57.025637)])
-def test_bleu_equals_the_organisers_of_wmt21(wmt21, tmp_path, letters, published):
+def test_an_empty_extra_reference_does_not_excuse_a_short_output():
+    scores = corpus_scores(["bleu"], ["a b c d"], [["a b c d e f g h i j k l"], [""]], "en")
+    assert scores["bleu"] == pytest.approx(100 * math.exp(1 - 12 / 4))
+
+
+@pytest.mark.parametrize(("name", "letters"), [("bleu-A", "A"), ("bleu-all", "ACD")])
+@pytest.mark.parametrize("system", ["WeChat-AI", "Facebook-AI", "UEdin", "HuaweiTSC", "Online-G"])
+def test_bleu_equals_the_organisers_of_wmt21(wmt21, tmp_path, system, name, letters):
+    table = csv.DictReader(read_lines(wmt21.parent / "scores/automatic-scores.tsv"), delimiter="\t")
+    published = {(row["pair"], row["system"], row["metric"]): row["score"] for row in table}
     references = [wmt21 / f"references/newstest2021.en-de.ref.{letter}.de" for letter in letters]
-    output = wmt21 / "system-outputs/newstest2021.en-de.hyp.UEdin.de"
-    score_files(output, references, "de", tmp_path)
-    assert load_scores(tmp_path)["bleu"].value == pytest.approx(published, abs=1e-6)
+    output = wmt21 / f"system-outputs/newstest2021.en-de.hyp.{system}.de"
+    score_files(output, references, "de", tmp_path, {"bleu": MetricOptions()})
+    expected = float(published["en-de", system, name])
+    assert load_scores(tmp_path)["bleu"].value == pytest.approx(expected, abs=1e-6)
 
 
 def test_tokenised_text_is_noticed():
@@ -120,15 +136,35 @@ def test_stored_scores_of_another_format_are_refused(tmp_path):
         load_scores(tmp_path)
 
 
+def test_scores_of_the_first_format_still_open(tmp_path):
+    np.save(tmp_path / "chrf.npy", np.ones((2, 18), dtype=np.int64))
+    entry = {"score": 100.0, "signature": "nrefs:1", "tokenized": False, "raw": None}
+    write_json(tmp_path / "scores.json", {"format_version": 1, "metrics": {"chrf": entry}})
+    score = load_scores(tmp_path)["chrf"]
+    assert (score.value, score.label, score.higher_is_better) == (100, "chrF", True)
+
+
+@pytest.mark.parametrize(("task", "perfect"), [("summarization", True), ("translation", False)])
+def test_a_break_is_no_word_in_a_summary_but_is_text_in_a_translation(tmp_path, task, perfect):
+    write_lines(tmp_path / "ref", ["a b c <n> d e f"])
+    write_lines(tmp_path / "out", ["a b c d e f"])
+    metrics = {"bleu": MetricOptions()}
+    score_files(tmp_path / "out", [tmp_path / "ref"], "en", tmp_path, metrics, task=task)
+    assert (load_scores(tmp_path)["bleu"].value == pytest.approx(100)) == perfect
+
+
 def test_accents_match_however_they_are_encoded():
-    assert corpus_bleu(["a b c \u1ecb"], [["a b c i\u0323"]], "ig") == pytest.approx(100)
+    scores = corpus_scores(["bleu"], ["a b c \u1ecb"], [["a b c i\u0323"]], "ig")
+    assert scores == pytest.approx({"bleu": 100})
 
 
 @pytest.mark.skipif(not (REAL_DATA / "mafand").exists(), reason="needs a copy of MAFAND")
 @pytest.mark.parametrize(("language", "raw"), [("bbj", [46.9, 71.8]), ("ewe", [93.6, 97.2])])
 def test_a_perfect_output_in_nfc_scores_100_and_keeps_its_raw_score(tmp_path, language, raw):
     reference = REAL_DATA / f"mafand/data/text_files/fr-{language}/test.{language}"
-    write_lines(tmp_path / "output", in_nfc(read_segments(reference)))
+    write_lines(
+        tmp_path / "output", (unicodedata.normalize("NFC", s) for s in read_segments(reference))
+    )
     score_files(tmp_path / "output", [reference], language, tmp_path)
     scores = load_scores(tmp_path).values()
     assert [score.value for score in scores] == pytest.approx([100, 100])

@@ -4,12 +4,14 @@ The authors' package fails on an empty output under Transformers 5, and the meth
 """
 
 from itertools import chain
+from pathlib import Path
 
 import torch
 import transformers
 from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils.hub import cached_file
 
 from freerun.errors import UserError
 from freerun.metrics.options import MetricOptions, best_layer
@@ -40,7 +42,10 @@ class Encoder:
         except (OSError, ValueError) as error:
             raise UserError(f"BERTScore cannot use the model {name}: {error}") from None
         self.model = model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
-        self.commit: str | None = config._commit_hash
+        self.identity = name
+        if not Path(name).is_dir():  # the hub's cache names a snapshot's folder by its commit
+            snapshot = Path(str(cached_file(name, "config.json", revision=revision))).parent
+            self.identity += f"@{snapshot.name[:7]}"
         self.longest = min(self.tokenizer.model_max_length, config.max_position_embeddings)
 
     @torch.no_grad()
@@ -82,9 +87,8 @@ def score_bertscore(texts: Texts, options: MetricOptions) -> list[Score]:
             [100 * max(f1(vectors[text], vectors[each]) for each in wanted) for text in outputs]
             for outputs, wanted in some
         ]
-    commit = f"@{encoder.commit[:7]}" if encoder.commit else ""
     signature = (
-        f"nrefs:{texts.reference_count}|model:{name}{commit}|layer:{layer}|idf:no|rescaled:no"
-        f"|transformers:{transformers.__version__}"
+        f"nrefs:{texts.reference_count}|model:{encoder.identity}|layer:{layer}|idf:no"
+        f"|rescaled:no|transformers:{transformers.__version__}"
     )
     return [mean_score(column, signature) for column in zip(*values, strict=True)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
@@ -13,7 +14,7 @@ from freerun.metrics.sacre import TOKENIZERS, bleu_tokenizer, count_words, sacre
 from freerun.metrics.stored import Score
 from freerun.metrics.texts import ENGLISH, Texts
 
-# Moses splits a line's last full stop off even an abbreviation, which sacremoses does not.
+# In the published references, a line's last full stop is split off even an abbreviation.
 LAST_STOP = re.compile(r"(?<=[^\s.])\.$")
 HYPHEN = re.compile(r"(\S)-(\S)")
 
@@ -26,12 +27,14 @@ def score_tokenized(texts: Texts, options: MetricOptions) -> list[Score]:
         texts = texts.map(str.lower)
     if options.normalize_punctuation:
         texts = texts.map(MosesPunctNormalizer(language).normalize)
-    if name == "sacrebleu":
+    library = "sacremoses"
+    if name == "compound_split":
+        tokenize = compound_splitter(language)
+    elif name == "moses":
+        tokenize = partial(MosesTokenizer(language).tokenize, return_str=True)
+    else:
         name, library = bleu_tokenizer(language), "sacrebleu"
         tokenize = sacrebleu_tokenizer(name)
-    else:
-        library = "sacremoses"
-        tokenize = moses_tokenizer(language, compound_split=name == "compound_split")
     signature = (
         f"nrefs:{texts.reference_count}|case:{'lc' if options.lowercase else 'mixed'}|tok:{name}"
         f"|punct:{'moses' if options.normalize_punctuation else 'kept'}|smooth:none"
@@ -41,16 +44,15 @@ def score_tokenized(texts: Texts, options: MetricOptions) -> list[Score]:
     return [Score(float(unsmoothed_bleu(rows.sum(axis=0))), signature, rows) for rows in statistics]
 
 
-def moses_tokenizer(language: str, compound_split: bool) -> Callable[[str], str]:
-    """With `compound_split`, `a-b` becomes `a @-@ b` and then `a @ ##AT##-##AT## @ b`."""
+def compound_splitter(language: str) -> Callable[[str], str]:
+    """Moses makes `a @-@ b` of `a-b`, and the split makes that `a @ ##AT##-##AT## @ b`."""
     moses = MosesTokenizer(language)
 
     def tokenize(line: str) -> str:
-        if language == "fr":  # or `l’eau` would be three tokens where `l'eau` is two
+        if language == "fr":  # or a curly apostrophe would be a token of its own
             line = line.replace("’", "'")
-        tokens = moses.tokenize(line, aggressive_dash_splits=compound_split, return_str=True)
-        tokens = LAST_STOP.sub(" .", tokens)
-        return HYPHEN.sub(r"\1 ##AT##-##AT## \2", tokens) if compound_split else tokens
+        tokens = moses.tokenize(line, aggressive_dash_splits=True, return_str=True)
+        return HYPHEN.sub(r"\1 ##AT##-##AT## \2", LAST_STOP.sub(" .", tokens))
 
     return tokenize
 
