@@ -19,9 +19,10 @@ from freerun.models.model import Model
 from freerun.models.storage import load_model
 from freerun.strategies.registry import load_method, method_names
 from freerun.strategies.strategy import Run
-from freerun.training.batches import Updates, short_enough
+from freerun.training.batches import Updates
 from freerun.training.learner import Learner
 from freerun.training.options import TrainingOptions
+from freerun.training.pairs import short_enough
 from freerun.training.ranks import Ranks
 
 BATCH_TOKENS, STEPS, TIMED_UPDATES = 1024, 200, 2

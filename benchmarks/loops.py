@@ -15,9 +15,10 @@ from freerun.models.options import TransformerOptions
 from freerun.models.storage import settings_for
 from freerun.strategies.registry import load_method
 from freerun.strategies.strategy import Run
-from freerun.training.batches import Updates, short_enough
+from freerun.training.batches import Updates
 from freerun.training.learner import Learner
 from freerun.training.options import TrainingOptions
+from freerun.training.pairs import short_enough
 from freerun.training.ranks import Ranks
 
 Loop = Callable[[], int]

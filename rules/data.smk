@@ -55,3 +55,29 @@ rule encode:
         **cluster("encode"),
     shell:
         RUN_JOB
+
+
+rule sample_training:
+    """Draw training pairs of each length, to be scored like a test set."""
+    input:
+        earlier_jobs,
+    output:
+        done("sample_training"),
+    conda:
+        ENVIRONMENT
+    resources:
+        **cluster("sample_training"),
+    shell:
+        RUN_JOB
+
+
+rule fetch_model:
+    """Fetch a pretrained model, on the login node, and check that it suits the dataset."""
+    output:
+        done("fetch_model"),
+    priority: 3
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB

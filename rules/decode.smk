@@ -11,3 +11,16 @@ rule decode:
         **cluster("decode"),
     shell:
         RUN_JOB
+
+
+rule write_lead:
+    """Take the beginning of each document for its summary."""
+    input:
+        earlier_jobs,
+    output:
+        done("write_lead"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB

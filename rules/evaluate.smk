@@ -9,3 +9,18 @@ rule score:
         ENVIRONMENT
     shell:
         RUN_JOB
+
+
+rule diagnose:
+    """Measure how a model fares on its own prefixes."""
+    input:
+        earlier_jobs,
+    output:
+        done("diagnose"),
+    conda:
+        ENVIRONMENT
+    threads: cores_for_torch
+    resources:
+        **cluster("diagnose"),
+    shell:
+        RUN_JOB

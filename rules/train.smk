@@ -12,3 +12,16 @@ rule train:
         **cluster("train"),
     shell:
         RUN_JOB
+
+
+rule choose_best:
+    """Take the point of a sweep that is best on validation."""
+    input:
+        earlier_jobs,
+    output:
+        done("choose_best"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB

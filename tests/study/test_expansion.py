@@ -9,18 +9,10 @@ from freerun.study.plan import Job, Plan
 from freerun.study.reasons import reasons_to_train
 from freerun.study.revisions import REVISIONS
 from freerun.study.running.stages import STAGES
+from study.plans import controls, points, run
 from workflow.project import TINY_MODEL, append, tiny_study
 
 DATASET = tiny_study()["datasets"]["words"]
-
-
-def run(plan, row, seed=1, model="tiny"):
-    return plan.jobs[plan.runs[f"words/{model}/{row}/seed{seed}"]]
-
-
-def controls(plan):
-    results = plan.jobs[plan.targets["all"][-1]].settings["results"]
-    return {result["strategy"]: result["control"] for result in results}
 
 
 def test_a_key_is_the_same_in_every_version():
@@ -38,13 +30,13 @@ def test_a_plan_survives_being_stored(plan_of):
 
 
 def test_the_order_of_rows_and_seeds_is_no_part_of_a_plan(plan_of):
-    first = plan_of(seeds=[1, 2], strategies={"mixer": {}, "ss_decoding": {}})
-    assert plan_of(seeds=[2, 1], strategies={"ss_decoding": {}, "mixer": {}}) == first
+    first = plan_of(seeds=[1, 2], strategies={"r_drop": {}, "ss_decoding": {}})
+    assert plan_of(seeds=[2, 1], strategies={"ss_decoding": {}, "r_drop": {}}) == first
     assert list(controls(first)) == [
         "copy",
         "pretrained",
         "teacher_forcing",
-        "mixer",
+        "r_drop",
         "ss_decoding",
     ]
 
@@ -104,7 +96,7 @@ def test_later_layers_win(plan_of, monkeypatch):
 def test_a_strategy_with_its_own_budget_gets_a_control_to_match(plan_of):
     plan = plan_of(
         strategies={
-            "long": {"method": "ss_decoding", "steps": 12, "learning_rate": 0.5},
+            "long": {"method": "ss_decoding", "steps": 12, "weight_decay": 0.5},
             "longer": {"method": "teacher_forcing", "steps": 12},
             "same": {"method": "ss_decoding", "steps": 6},
             "wide": {"method": "ss_decoding", "batch_tokens": 512},
@@ -122,7 +114,9 @@ def test_a_strategy_with_its_own_budget_gets_a_control_to_match(plan_of):
 
 def test_the_control_can_be_tuned_like_any_row(plan_of):
     plan = plan_of(strategies={"teacher_forcing": {"learning_rate": 0.5}, "ss_decoding": {}})
-    assert run(plan, "teacher_forcing").settings["options"]["learning_rate"] == 0.5
+    own, rivals = points(plan, "teacher_forcing")
+    assert own.settings["options"]["learning_rate"] == 0.5
+    assert rivals.settings["options"] == run(plan, "ss_decoding").settings["options"]
     assert "learning_rate" not in run(plan, "ss_decoding").settings["options"]
 
 

@@ -46,11 +46,11 @@ def clean(*arguments):
 
 
 def test_the_view_follows_the_plan_and_leaves_other_files(finish):
-    finish(strategies={"ss_decoding": {}, "mixer": {}})
+    finish(strategies={"ss_decoding": {}, "r_drop": {}})
     Path("results/toy/notes.txt").write_text("mine")
     plan = finish(strategies=STEEP)
     assert Path(f"results/toy/runs/{RUN}/model.safetensors").read_text() == plan.runs[RUN]
-    assert not Path("results/toy/runs/words/tiny/mixer").exists()
+    assert not Path("results/toy/runs/words/tiny/r_drop").exists()
     assert Path("results/toy/notes.txt").exists()
 
 
@@ -82,13 +82,13 @@ def test_someone_elses_folder_is_not_taken_over(plan_of):
 
 
 def test_clean_deletes_only_what_no_study_uses(finish, store):
-    superseded = finish(strategies={"mixer": {}})
+    superseded = finish(strategies={"r_drop": {}})
     other = finish(file="other.yaml", name="other", strategies=STEEP)
     current = finish()
     Path("other.yaml").unlink()
     assert "Would delete 6 jobs" in clean("--dry-run")
     assert superseded.jobs.keys() <= keys(store)
-    assert "train words/tiny/mixer/seed1" in clean()
+    assert "train words/tiny/r_drop/seed1" in clean()
     assert keys(store) == current.jobs.keys() | other.jobs.keys()
 
     shutil.rmtree("results/other")

@@ -119,8 +119,8 @@ def test_a_file_from_windows_reads_the_same(plan_of):
 
 def test_languages_and_names_stay_text(plan_of):
     plan = plan_of(OWN_FILES.replace("name: a", "name: 2027") + "models: {007: }\n")
-    result = plan.jobs[plan.targets["all"][-1]].settings["results"][0]
-    assert (plan.name, result["model"], result["source_language"]) == ("2027", "007", "no")
+    setup = plan.jobs[plan.targets["all"][-1]].settings["setups"][0]
+    assert (plan.name, setup["model"], setup["source_language"]) == ("2027", "007", "no")
 
 
 def test_paths_are_relative_to_the_study_file(plan_of):

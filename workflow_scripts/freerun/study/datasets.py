@@ -11,9 +11,10 @@ from freerun.corpus.download import on_disk
 from freerun.corpus.parts import Part, Reading, file_name, format_of, split_member
 from freerun.corpus.sieve import Limits
 from freerun.errors import UserError
+from freerun.options import Task
 from freerun.study.document import Document, Location
 from freerun.study.plan import Plan
-from freerun.study.schema import SPLITS, Dataset, changed
+from freerun.study.schema import SPLITS, Dataset, changed, written
 
 Splits = dict[Location, tuple[Part, ...] | None]
 """By their place in a dataset's section."""
@@ -24,12 +25,29 @@ class Data:
     """A prepared dataset."""
 
     name: str
+    task: Task
     source_language: str
     target_language: str
-    keys: dict[str, str]
-    """The jobs that training needs: `corpus`, `subwords` and `arrays`."""
+    corpus: str
+    """The job that holds the cleaned text."""
+    pieces: dict[str, Any]
+    """The settings of the subwords that a model without its own learns."""
     scored: dict[str, str]
     """For each split to decode and score, the job that holds its text."""
+
+    @property
+    def unusual_task(self) -> dict[str, Task]:
+        """The task as a job's setting, which like any other is left out at its default."""
+        return {} if self.task == "translation" else {"task": self.task}
+
+    def encoded(self, plan: Plan, tokeniser: tuple[str, str] | None) -> dict[str, str]:
+        """The jobs that training needs. `tokeniser` is a pretrained model's name and job."""
+        keys, name = {"corpus": self.corpus}, self.name
+        if tokeniser:
+            name, keys = f"{name}/{tokeniser[0]}", keys | {"origin": tokeniser[1]}
+        else:
+            keys = keys | {"subwords": plan.add("subwords", name, self.pieces, needs=keys)}
+        return keys | {"arrays": plan.add("encode", name, {}, needs=keys)}
 
 
 @dataclass(frozen=True)
@@ -44,24 +62,28 @@ class Preparation:
 
     def add_jobs(self) -> Data:
         name, dataset, plan = self.name, self.dataset, self.plan
-        limits = {"limits": changed(Limits(**dataset.model_dump(include=set(Limits.model_fields))))}
-        if dataset.corpus:
-            entry = catalogue()[dataset.corpus]
+        entry = catalogue()[dataset.corpus] if dataset.corpus else None
+        task = entry.task if entry else dataset.task or "translation"
+        text: dict[str, Any] = {"lowercase": True} if dataset.lowercase else {}
+        limits = Limits(**dataset.model_dump(include=set(Limits.model_fields), exclude_unset=True))
+        if task == "translation":
+            cleaning = text | {"limits": changed(limits)}
+        else:
+            text["task"] = task
+            cleaning = text | {"limits": written(limits)}
+
+        if entry:
             languages, vocabulary = (entry.source, entry.target), entry.vocabulary
             files = {download.file: download.checksum for download in entry.downloads}
             context = {"corpus": entry.model_dump(mode="json")}
             needs = {"download": plan.add("download", name, files, context=context)}
-            settings = {"layout": changed(entry.layout), "languages": list(languages)} | limits
+            settings = {"layout": changed(entry.layout), "languages": list(languages)} | cleaning
             corpus = plan.add("clean", name, settings, needs=needs, context=context)
         else:
-            languages, vocabulary = (str(dataset.source), str(dataset.target)), "joint"
+            languages = str(dataset.source), str(dataset.target or dataset.source)
+            vocabulary = "joint"
             splits: Splits = {(split,): getattr(dataset, split) for split in SPLITS}
-            corpus = self.read_own(name, splits, languages, limits, needs={})
-
-        pieces = {"vocab_size": dataset.vocab_size, "vocabulary": dataset.vocabulary or vocabulary}
-        keys = {"corpus": corpus}
-        keys = keys | {"subwords": plan.add("subwords", name, pieces, needs=keys)}
-        keys = keys | {"arrays": plan.add("encode", name, {}, needs=keys)}
+            corpus = self.read_own(name, splits, languages, cleaning, needs={})
 
         scored = {"valid": corpus, "test": corpus}
         # Each is a job of its own after the corpus, so no key that training rests on knows of it.
@@ -70,13 +92,17 @@ class Preparation:
                 f"{name}/{split}",
                 {("extra_tests", split): parts},
                 languages,
-                {},
+                text,
                 {"corpus": corpus},
             )
+        if dataset.training_sample:
+            sample = {"pairs_per_bin": dataset.training_sample}
+            scored["train"] = plan.add("sample_training", name, sample, needs={"corpus": corpus})
         plan.view[f"data/{name}/{SUMMARY}"] = f"{corpus}/result/{SUMMARY}"
         for split, key in scored.items():
             plan.view[f"data/{name}/{split}.[sr]*"] = f"{key}/result/{split}.[sr]*"
-        return Data(name, *languages, keys, scored)
+        pieces = {"vocab_size": dataset.vocab_size, "vocabulary": dataset.vocabulary or vocabulary}
+        return Data(name, task, *languages, corpus, pieces, scored)
 
     def read_own(
         self,

@@ -77,16 +77,14 @@ def _make_plan(study: Path, name: str, files: WatchedFiles, store: Store) -> Pla
     # These imports take seconds, which an unchanged study is spared.
     from freerun.study.document import Document
     from freerun.study.expansion import Expansion
-    from freerun.study.running.stages import own_splits
+    from freerun.study.running.stages import own_splits, sources_of
     from freerun.study.sources import is_users_file, modules
 
     files.watch(study.absolute())
     expansion = Expansion(Document(study), name, files.digest)
-    for method in expansion.methods:
-        reward = [method.reward_file.path] if method.reward_file else []
-        for file in filter(is_users_file, [method.method, *reward]):
-            for path in modules(file).values():
-                files.watch(path)
+    for file in {file for job in expansion.plan.jobs.values() for file in sources_of(job).values()}:
+        for path in modules(file).values() if is_users_file(file) else ():
+            files.watch(path)
     for job in expansion.plan.jobs.values():
         if "splits" in job.context and not store[job.key].is_finished():
             for split in own_splits(job).values():

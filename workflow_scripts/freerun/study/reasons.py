@@ -6,6 +6,8 @@ from typing import Any
 from freerun.study.plan import Job, Plan
 from freerun.study.store import Store
 
+NEEDS = {"corpus": "data", "origin": "model", "arrays": "subwords", "start": "pretrained model"}
+
 
 def reasons_to_train(plan: Plan, last: Plan | None, store: Store) -> Iterator[tuple[Job, str]]:
     for job in plan.jobs.values():
@@ -31,7 +33,7 @@ def _differences(before: Job, now: Job) -> Iterator[str]:
             yield f"the {role}'s source changed"
     if before.revision != now.revision:
         yield "this version of freerun trains differently"
-    for role, what in {"corpus": "data", "arrays": "subwords", "start": "pretrained model"}.items():
+    for role, what in NEEDS.items():
         if before.needs.get(role) != now.needs.get(role):
             yield f"its {what} changed"
             break

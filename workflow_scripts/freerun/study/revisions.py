@@ -7,10 +7,15 @@ default, since keys leave defaults out so that a new option costs no training.
 REVISIONS = {
     "download": 1,
     "clean": 1,
+    "sample_training": 1,
+    "fetch_model": 1,
     "subwords": 1,
     "encode": 1,
     "train": 1,
+    "choose_best": 1,
     "decode": 1,
+    "write_lead": 1,
     "score": 1,
-    "report": 1,
+    "diagnose": 1,
+    "report": 2,
 }

@@ -1,163 +1,149 @@
-"""What each row of a study trains, once defaults and overrides are laid over each other."""
+"""What each row of a study trains, and the controls that make its comparison fair."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
+from itertools import product
 from typing import Any
 
-from freerun.errors import UserError
-from freerun.models.options import Architecture
-from freerun.options import Options
-from freerun.strategies.registry import load_method, method_names
-from freerun.strategies.rewards import RewardOptions, users_function
-from freerun.study.document import Document, Location, unknown
-from freerun.study.revisions import REVISIONS
-from freerun.study.schema import Pretrain, Stages, Strategy, Study
-from freerun.study.sources import is_users_file, source_digest
+from freerun.study.document import Document
+from freerun.study.methods import CONTROL, Method, Variant
+from freerun.study.schema import Pretrain
+from freerun.study.sweeps import Values, labelled, named
 from freerun.study.validation import parse
-from freerun.training.options import INHERITED, TrainingOptions
+from freerun.training.options import INHERITED, TrainingOptions, layered
 
-COPY, PRETRAINED, CONTROL = "copy", "pretrained", "teacher_forcing"
-# A row's name is a Snakemake target, so it cannot be a rule's.
-RESERVED = {COPY, PRETRAINED, "all", *REVISIONS}
-# A control trains on as much data as the strategies that are measured against it.
-BUDGET = ("steps", "batch_tokens")
+# A control may choose any rival's values of these, so a better rate never passes for a method.
+RATE = {"optimizer", "learning_rate", "relative_rate", "schedule", "warmup", "continue_schedule"}
 
 
 @dataclass(frozen=True)
-class RewardFile:
-    """A user's reward. Its digest enters a job's key, and where the study lies does not."""
+class Point:
+    """One fine-tuning."""
 
-    path: str
-    digest: str
-
-
-@dataclass(frozen=True)
-class Method:
-    """An entry of `strategies`, checked against its method's class."""
-
-    name: str
-    label: str
-    method: str
-    """A built-in method's name, or the absolute path of a user's file."""
-    digest: str
-    options: Options
-    default_finetune: dict[str, Any]
-    own_finetune: dict[str, Any]
-    objection: Callable[[Architecture], str | None]
-    reward_file: RewardFile | None
+    variant: Variant
+    finetune: TrainingOptions
+    swept: Values
+    match: "Point | None" = None
+    """The rival whose arithmetic decides the number of updates."""
 
 
 @dataclass(frozen=True)
 class Row:
-    """One fine-tuning of one model on one dataset."""
+    """A line of the tables. Of several points, it shows the best on validation."""
 
-    strategy: Method
-    finetune: TrainingOptions
-    control: str | None
-
-
-def read_methods(study: Study, document: Document) -> list[Method]:
-    """The control, then the study's strategies."""
-    entries = {CONTROL: Strategy(), **study.strategies}
-    return [_read_method(name, entry, document) for name, entry in entries.items()]
+    name: str
+    label: str
+    points: list[Point]
+    control: str | None = None
+    also_against: str | None = None
 
 
-def overlaid(section: str, layers: list[Stages]) -> dict[str, Any]:
-    """The keys that are written in a section. Later layers win."""
-    dumps = (getattr(layer, section).model_dump(exclude_unset=True) for layer in layers)
-    return {key: value for dump in dumps for key, value in dump.items()}
+class Rows:
+    """The rows of one model on one dataset. `finetune` has the keys that the study gives them."""
 
+    def __init__(
+        self, methods: list[Method], pretrain: Pretrain, finetune: Values, document: Document
+    ) -> None:
+        self.control, *self.strategies = methods
+        self.pretrain, self.finetune, self.document = pretrain, finetune, document
+        self.usual_budgets = _distinct(map(_budget, self._points(self.control)))
 
-def expand_rows(
-    methods: list[Method], pretrain: Pretrain, finetune: dict[str, Any], document: Document
-) -> list[Row]:
-    """The controls, then the strategies."""
-    inherited = {key: getattr(pretrain, key) for key in INHERITED}
+    def all(self) -> list[Row]:
+        """The controls, then the strategies."""
+        rivals: dict[str, list[Point]] = {CONTROL: []}
+        labels = {CONTROL: self.control.label}
+        by_arithmetic, rows = [], []
+        for method in self.strategies:
+            points = self._points(method)
+            unusual = self._unusual_budget(points)
+            row = Row(method.name, method.label, points, named(CONTROL, unusual))
+            rivals.setdefault(str(row.control), []).extend(points)
+            labels[str(row.control)] = labelled(self.control.label, unusual)
+            if method.entry.match_arithmetic:
+                by_arithmetic.append(self._matched_by_arithmetic(row))
+                row = replace(row, also_against=by_arithmetic[-1].name)
+            rows.append(row)
+        by_budget = [
+            Row(name, labels[name], _told_apart(self._control_points(points, name != CONTROL)))
+            for name, points in rivals.items()
+        ]
+        return [*by_budget, *by_arithmetic, *rows]
 
-    def options(method: Method) -> TrainingOptions:
-        values = inherited | method.default_finetune | finetune | method.own_finetune
-        result = parse(TrainingOptions, values, document, ("strategies", method.name))
-        if result.continue_schedule and pretrain.schedule == "linear":
-            own = "continue_schedule" in method.own_finetune
-            raise document.error(
-                (*(("strategies", method.name) if own else ("finetune",)), "continue_schedule"),
+    def _points(self, method: Method) -> list[Point]:
+        return [Point(each, self._options(method, each), each.swept) for each in method.variants]
+
+    def _options(self, method: Method, variant: Variant, *overrides: Values) -> TrainingOptions:
+        inherited = {key: getattr(self.pretrain, key) for key in INHERITED}
+        layers = inherited, method.kind.finetune, self.finetune, variant.own_finetune, *overrides
+        location = ("strategies", method.name)
+        options = parse(TrainingOptions, layered(*layers), self.document, location)
+        if options.continue_schedule and self.pretrain.schedule == "linear":
+            own = "continue_schedule" in variant.own_finetune
+            raise self.document.error(
+                (*(location if own else ("finetune",)), "continue_schedule"),
                 "pretraining's linear schedule ends at zero, so it cannot be continued. "
                 "Set pretrain.schedule to inverse_sqrt or constant.",
             )
-        return result
+        return options
 
-    control, *strategies = methods
-    usual = options(control)
-    controls = {CONTROL: Row(control, usual, None)}
-    rows = []
-    for strategy in strategies:
-        own = options(strategy)
-        budget = {
-            key: getattr(own, key) for key in BUDGET if getattr(own, key) != getattr(usual, key)
-        }
-        matched = _matched_control(control, budget)
-        controls[matched.name] = Row(matched, options(matched), None)
-        rows.append(Row(strategy, own, matched.name))
-    return [*controls.values(), *rows]
+    def _unusual_budget(self, points: list[Point]) -> Values:
+        """The values of each key in which these points' budgets are not the usual control's."""
+        own, usual = _by_key(map(_budget, points)), _by_key(self.usual_budgets)
+        unusual = {key: values for key, values in own.items() if values != usual.get(key)}
+        return {key: values if len(values) > 1 else values[0] for key, values in unusual.items()}
 
+    def _control_points(self, rivals: list[Point], takes_budgets: bool) -> list[Point]:
+        """Teacher forcing on as much data as its rivals, at its own rate and at each of theirs."""
+        budgets = _distinct(map(_budget, rivals)) if takes_budgets else [{}]
+        rates = _distinct([{}, *(rival.finetune.model_dump(include=RATE) for rival in rivals)])
+        points: dict[str, Point] = {}
+        for variant, budget, rate in product(self.control.variants, budgets, rates):
+            options = self._options(self.control, variant, budget, rate)
+            points.setdefault(repr(_in_effect(options)), Point(variant, options, {}))
+        return list(points.values())
 
-def _matched_control(control: Method, budget: dict[str, int | None]) -> Method:
-    shown = {key: "auto" if value is None else value for key, value in budget.items()}
-    return replace(
-        control,
-        name=control.name + "".join(f".{key}_{value}" for key, value in shown.items()),
-        label=control.label + "".join(f", {key} {value}" for key, value in shown.items()),
-        own_finetune=control.own_finetune | budget,
-    )
-
-
-def _read_method(name: str, entry: Strategy, document: Document) -> Method:
-    location: Location = ("strategies", name)
-    method = entry.method or name
-    folded = name.lower()
-    is_control = name == method == CONTROL
-    if folded in RESERVED or (folded.partition(".")[0] == CONTROL and not is_control):
-        raise document.error(location, "freerun uses this name itself. Choose another.")
-
-    method_key = (*location, "method") if entry.method else location
-    if is_users_file(method):
-        method = _find(method, document, method_key)
-    elif method not in method_names():
-        hint = "" if entry.method else " A strategy with a name of its own needs `method:`."
-        raise document.error(method_key, unknown("method", method, method_names()) + hint)
-    try:
-        digest = source_digest(method)
-        strategy = load_method(method)
-    except UserError as error:
-        raise document.error(method_key, str(error)) from None
-
-    keys = dict(entry.model_extra or {})
-    finetune = {key: keys.pop(key) for key in TrainingOptions.model_fields if key in keys}
-    other_keys = [*Strategy.model_fields, *TrainingOptions.model_fields]
-    if taken := [key for key in other_keys if key in strategy.Options.model_fields]:
-        raise document.error(method_key, f"its option {taken[0]} has the name of a study's key.")
-    options = parse(strategy.Options, keys, document, location, other_keys)
-    label, defaults = entry.label or name, strategy.finetune
-    reward = _read_reward(options, document, (*location, "reward"))
-    return Method(
-        name, label, method, digest, options, defaults, finetune, strategy.objection, reward
-    )
+    def _matched_by_arithmetic(self, row: Row) -> Row:
+        points = [
+            replace(point, match=rival)
+            for rival in row.points
+            for point in self._control_points([rival], takes_budgets=True)
+        ]
+        name, label = f"{CONTROL}.arithmetic_of_{row.name}", self.control.label
+        return Row(name, f"{label}, arithmetic of {row.label}", _told_apart(points))
 
 
-def _read_reward(options: Options, document: Document, location: Location) -> RewardFile | None:
-    if not (isinstance(options, RewardOptions) and is_users_file(options.reward)):
-        return None
-    path = _find(options.reward, document, location)
-    try:
-        users_function(Path(path))
-        return RewardFile(path, source_digest(path))
-    except UserError as error:
-        raise document.error(location, str(error)) from None
+def _budget(point: Point) -> Values:
+    unit = "batch_sentences" if point.finetune.batch_sentences else "batch_tokens"
+    return {key: getattr(point.finetune, key) for key in ("steps", unit)}
 
 
-def _find(file: str, document: Document, location: Location) -> str:
-    path = (document.path.parent / Path(file).expanduser()).absolute()
-    if not path.is_file():
-        raise document.error(location, f"there is no file {path}.")
-    return str(path)
+def _in_effect(options: TrainingOptions) -> Values:
+    """Without the keys that another one overrules."""
+    overruled = {"relative_rate" if options.learning_rate else "learning_rate"}
+    if options.continue_schedule:
+        overruled = {"learning_rate", "relative_rate", "schedule", "warmup"}
+    return options.model_dump(mode="json", exclude=overruled)
+
+
+def _told_apart(points: list[Point]) -> list[Point]:
+    """A control's points, each with the values that not all of them share."""
+    settings = [(p.match.swept if p.match else {}) | _in_effect(p.finetune) for p in points]
+    shared = {
+        key for key, value in settings[0].items() if all(s.get(key, ...) == value for s in settings)
+    }
+    return [
+        replace(point, swept={key: own[key] for key in sorted(own.keys() - shared)})
+        for point, own in zip(points, settings, strict=True)
+    ]
+
+
+def _distinct(items: Iterable[Any]) -> list[Any]:
+    return list({repr(item): item for item in items}.values())
+
+
+def _by_key(budgets: Iterable[Values]) -> dict[str, list[int | None]]:
+    found: dict[str, set[int | None]] = {}
+    for budget in budgets:
+        for key, value in budget.items():
+            found.setdefault(key, set()).add(value)
+    return {key: sorted(values, key=lambda value: value or 0) for key, values in found.items()}

@@ -3,13 +3,24 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from freerun.corpus.catalogue import catalogue
 from freerun.corpus.parts import Parts, Reading
 from freerun.corpus.sieve import Limits
+from freerun.diagnostics.options import DiagnosticOptions
+from freerun.metrics.options import MetricOptions
 from freerun.models.options import PRESETS
-from freerun.options import Options
+from freerun.options import Options, Task
+from freerun.report.figures.specs import FigureSpec
+from freerun.report.specs import TableSpec
 from freerun.search.options import DecodeOptions
 from freerun.study.cluster import Cluster
 from freerun.study.document import unknown
@@ -28,6 +39,7 @@ def safe_as_folder(name: str) -> str:
 Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Name = Annotated[Text, AfterValidator(safe_as_folder)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Metrics = dict[Name, Annotated[MetricOptions, BeforeValidator(lambda keys: keys or {})]]
 
 SPLITS = ("train", "valid", "test")
 
@@ -35,6 +47,11 @@ SPLITS = ("train", "valid", "test")
 def changed(options: Options) -> dict[str, Any]:
     """Defaults stay out of keys, so that a version with one more option reruns nothing."""
     return options.model_dump(mode="json", exclude_defaults=True)
+
+
+def written(options: Options) -> dict[str, Any]:
+    """For keys whose defaults come from the task or the model, so that any value is a choice."""
+    return options.model_dump(mode="json", exclude_unset=True)
 
 
 class Pretrain(TrainingOptions):
@@ -69,17 +86,36 @@ class Stages(Section):
     decode: DecodeOptions = DecodeOptions()
 
 
+class Only(Section):
+    """Where a model or a strategy is trained. A key that is left out means all."""
+
+    datasets: list[Name] | None = Field(None, min_length=1)
+    models: list[Name] | None = Field(None, min_length=1)
+
+    def admits(self, dataset: str, model: str) -> bool:
+        return dataset in (self.datasets or [dataset]) and model in (self.models or [model])
+
+
 class Dataset(Stages, Reading, Limits):
+    label: Text | None = None
     corpus: Text | None = None
     """A corpus of the catalogue, in place of the five keys that follow."""
     source: Text | None = None
     target: Text | None = None
+    """For summaries, by default the source's language."""
     train: Parts | None = None
     valid: Parts | None = None
     test: Parts | None = None
     """Like `valid`, split off from `train` if it is left out."""
     extra_tests: dict[Name, Parts] = Field({})
-    task: Literal["translation"] = "translation"
+    task: Task | None = None
+    """By default translation, unless the catalogue says otherwise."""
+    lowercase: bool = False
+    """Lower-case every split, references included."""
+    training_sample: int | None = Field(None, ge=1, le=10**5)
+    """Also decode and score the split `train`: this many pairs from each bin of lengths."""
+    metrics: Metrics = Field({})
+    """Beside the study's."""
     vocab_size: int | None = Field(None, ge=1, le=10**6)
     vocabulary: Literal["joint", "separate"] | None = None
     """By default joint, unless the catalogue says otherwise."""
@@ -113,18 +149,24 @@ class Dataset(Stages, Reading, Limits):
         own = ("source", "target", *SPLITS)
         if self.corpus and (given := [key for key in own if getattr(self, key)]):
             raise ValueError(f"a corpus of the catalogue takes no {', '.join(given)}")
-        required = ("source", "target", "train")
+        if self.corpus and self.task not in (None, task := catalogue()[self.corpus].task):
+            raise ValueError(f"the task of {self.corpus} is {task}")
+        required = ("source", *(() if self.task == "summarization" else ("target",)), "train")
         if not self.corpus and (missing := [key for key in required if not getattr(self, key)]):
             raise ValueError(f"name a corpus, or give your own files with {', '.join(missing)}")
         return self
 
 
 class Model(Stages):
-    """Its other keys override the preset's fields."""
+    """Its other keys override the preset's fields, or are a pretrained model's options."""
 
     model_config = ConfigDict(extra="allow")
 
+    label: Text | None = None
     preset: Text = "transformer-small"
+    pretrained: Text | None = None
+    """A Hugging Face name or folder, or a freerun model's folder, in place of a preset."""
+    only: Only = Only()
 
     @field_validator("preset")
     @classmethod
@@ -133,15 +175,24 @@ class Model(Stages):
             raise ValueError(unknown("preset", name, PRESETS))
         return name
 
+    @model_validator(mode="after")
+    def has_one_origin(self) -> Self:
+        if self.pretrained and "preset" in self.model_fields_set:
+            raise ValueError("give a preset or a pretrained model, not both")
+        return self
+
 
 class Strategy(Section):
-    """Its other keys are the method's options, or override `finetune`."""
+    """Its other keys are the method's options, or override `finetune`. A list is a sweep."""
 
     model_config = ConfigDict(extra="allow")
 
     method: Text | None = None
     """A built-in method or a Python file. By default the strategy's name."""
     label: Text | None = None
+    only: Only = Only()
+    match_arithmetic: bool = False
+    """Also compare it with a control that trains for as many multiply-adds."""
 
 
 class Study(Stages):
@@ -150,7 +201,18 @@ class Study(Stages):
     datasets: dict[Name, Dataset] = Field(min_length=1)
     models: dict[Name, Model] = Field({"small": Model()}, min_length=1)
     strategies: dict[Name, Strategy] = Field({})
+    metrics: Metrics = Field({})
+    """Beside the task's own."""
+    diagnostics: DiagnosticOptions | None = DiagnosticOptions()
+    """`false` for none."""
+    comparisons: dict[Name, TableSpec] = Field({})
+    figures: dict[Name, FigureSpec] = Field({})
     cluster: Cluster = Cluster()
+
+    @field_validator("diagnostics", mode="before")
+    @classmethod
+    def may_be_a_switch(cls, keys: Any) -> Any:
+        return {"true": {}, "false": None}.get(str(keys).lower(), keys)
 
     @field_validator("seeds", "datasets", "models", "strategies")
     @classmethod

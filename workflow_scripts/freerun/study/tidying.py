@@ -33,7 +33,9 @@ def trained_for(rows: list[str], plan: Plan, store: Store) -> list[JobFolder]:
 
     jobs: dict[str, Job] = {folder.key: folder.read() for folder in store if folder.is_planned()}
     doomed: list[str] = []
-    reached = {key for row, key in runs if row in rows and key in jobs}
+    named = [plan.jobs[key] for row, key in runs if row in rows]
+    points = (key for job in named for role, key in job.needs.items() if role.startswith("run "))
+    reached = jobs.keys() & {*(job.key for job in named), *points}  # a sweep's points too
     while reached:
         doomed = [*reached, *(key for key in doomed if key not in reached)]
         reached = {key for key, job in jobs.items() if reached.intersection(job.needs.values())}

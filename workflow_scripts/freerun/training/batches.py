@@ -14,9 +14,7 @@ import torch
 from freerun.corpus.arrays import EncodedPairs
 from freerun.models.sequences import Integers, Layout, Sequences
 from freerun.strategies.strategy import Batch, Update
-from freerun.training.pairs import Side, TrainingPairs, short_enough
-
-__all__ = ["SentenceUpdates", "Share", "Updates", "short_enough"]
+from freerun.training.pairs import Side, TrainingPairs
 
 BUCKETS_AN_UPDATE = 8  # updates that mix lengths teach more than updates of one length
 LEAST_BUCKET_PAIRS = 4  # with fewer, the size of an update would stray from `batch_tokens`

@@ -13,6 +13,7 @@ from typing import Any
 from freerun.study.plan import Job
 from freerun.study.store import lock
 
+MODEL_STAGES = ("train", "decode", "diagnose")
 CORES_PER_GPU = 4
 MOST_CPU_THREADS = 16  # the small models that suit a CPU gain nothing from more
 
@@ -23,7 +24,7 @@ def cores() -> int:
 
 
 def gpus_for(stage: str, training_gpus: int) -> int:
-    return {"train": training_gpus, "decode": min(training_gpus, 1)}.get(stage, 0)
+    return training_gpus if stage == "train" else min(training_gpus, stage in MODEL_STAGES)
 
 
 @cache

@@ -84,7 +84,9 @@ class Session:
         if self._display and self._display.unfinished:
             left = f"{len(self._display.unfinished)} of {self._display.total} jobs"
             print(f"Not finished: {left}. The same command carries on from here.")
-        print(f"Results are in {self.view.path}", flush=True)
+            print("`freerun report` shows what has finished so far.")
+        page = ". Start with report.html" if (self.view.path / "report.html").exists() else ""
+        print(f"Results are in {self.view.path}{page}", flush=True)
 
     def _freeze_code(self) -> None:
         """Jobs run a copy of the package, so that it can be edited while they wait."""

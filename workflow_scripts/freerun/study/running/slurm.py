@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from freerun.errors import UserError
-from freerun.study.running.devices import CORES_PER_GPU, gpus_for
+from freerun.study.running.devices import CORES_PER_GPU, MODEL_STAGES, gpus_for
 
 JOB_PREFIX = "freerun_"  # see slurm/config.yaml
 MEGABYTES_PER_RANK = 8000
@@ -29,7 +29,7 @@ def resources(stage: str, cluster: dict[str, Any]) -> dict[str, Any]:
         "qos": cluster["qos"],
     }
     extra = [cluster["extra"]]
-    if stage in ("train", "decode"):
+    if stage in MODEL_STAGES:
         request |= {"slurm_partition": cluster["partition"], "constraint": cluster["constraint"]}
     if gpus_for(stage, cluster["gpus"]):
         gpus = ":".join(filter(None, [cluster["gpu_type"], str(_ranks_per_node(stage, cluster))]))

@@ -3,16 +3,21 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 from freerun.errors import UserError
-from freerun.files import link_or_copy, read_json, sha256
+from freerun.files import link_or_copy, sha256, write_json
 from freerun.study.plan import Job
+from freerun.study.sources import source_digest
 from freerun.study.store import JobFolder
 
 if TYPE_CHECKING:
     from freerun.corpus.readers import Files
+    from freerun.options import Task
 
+CHOICE = "choice.json"
+SOURCE_ROLES = ("method", "reward", "match method", "match reward", "file")
 NOT_AS_PLANNED = "has changed since this job was planned. Run the study again."
 
 
@@ -31,7 +36,7 @@ def own_splits(job: Job) -> dict[str, "Files"]:
 
     languages = tuple(job.settings["languages"])
     return {
-        name: Files([Part(**part) for part in parts], languages)
+        name: Files([Part(**part) for part in parts], languages, task=_task(job))
         for name, parts in job.context["splits"].items()
     }
 
@@ -42,9 +47,10 @@ def clean(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     from freerun.corpus.readers import read_corpus
     from freerun.corpus.sieve import Limits
 
+    text = _task(job), job.settings.get("lowercase", False)
     if "corpus" in needs:
         ((name, split),) = own_splits(job).items()
-        cleaning.add_test(name, split, needs["corpus"], folder.output)
+        cleaning.add_test(name, split, needs["corpus"], folder.output, *text)
     else:
         splits = (
             read_corpus(Corpus.model_validate(job.context["corpus"]), needs["download"])
@@ -52,11 +58,24 @@ def clean(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
             else own_splits(job)
         )
         missing = [name for name in ("valid", "test") if name not in splits]
-        cleaning.clean(splits, folder.output, Limits(**job.settings["limits"]), missing)
-    # Checking afterwards also catches an edit made while the file was being read.
-    for path, digest in {job.context["files"][r]: d for r, d in job.digests.items()}.items():
-        if sha256(Path(path)) != digest:
-            raise UserError(f"{path} {NOT_AS_PLANNED}")
+        cleaning.clean(splits, folder.output, Limits(**job.settings["limits"]), missing, *text)
+    _check_files(job)
+
+
+def sample_training(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
+    from freerun.corpus.sampling import write_training_sample
+
+    write_training_sample(needs["corpus"], folder.output, job.settings["pairs_per_bin"])
+
+
+def fetch_model(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
+    from freerun.models.pretrained import fetch
+    from freerun.models.pretrained.options import PretrainedOptions
+
+    keys = job.settings["options"] | {"pretrained": job.context["pretrained"]}
+    source, target = job.settings["languages"]
+    fetch.fetch_model(PretrainedOptions(**keys), source, target, _task(job), folder.output)
+    _check_files(job)
 
 
 def subwords(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
@@ -69,24 +88,35 @@ def subwords(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
 def encode(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     from freerun.corpus.arrays import encode_corpus
 
-    encode_corpus(needs["corpus"], needs["subwords"], folder.output, _threads())
+    encode_corpus(needs["corpus"], _tokeniser(needs), folder.output, _threads())
 
 
 def train(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
-    from freerun.strategies.registry import load_method
-    from freerun.study.sources import source_digest
     from freerun.training import run
     from freerun.training.task import TrainingTask
 
-    load_method(job.context["method"])
-    for role, digest in job.digests.items():
-        if source_digest(job.context[role]) != digest:
-            raise UserError(f"The source of {job.context[role]} {NOT_AS_PLANNED}")
-    fields = job.settings | job.context
-    if reward := fields.pop("reward", None):
-        fields["method_options"] = fields["method_options"] | {"reward": reward}
-    paths = {"start": None, **needs, "work": folder.work, "output": folder.output}
+    _check_sources(job)
+    fields = _with_paths(job.settings, job.context)
+    if "match" in fields:
+        fields["match"] = _with_paths(job.settings["match"], job.context["match"])
+    paths = {"start": None, "subwords": _tokeniser(needs), **needs}
+    paths |= {"work": folder.work, "output": folder.output}
     run.train(TrainingTask.model_validate(fields | paths))
+
+
+def choose_best(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
+    """The point of a sweep with the best mean over seeds, or of several such the first."""
+    from freerun.metrics.stored import load_scores
+
+    def merit(point: int) -> float:
+        seeds = [load_scores(needs[role]) for role in needs if role.startswith(f"scores {point} ")]
+        return fmean(scores[name].value for scores in seeds for name in job.settings["metrics"])
+
+    best = max(range(len(job.settings["values"])), key=merit)
+    run = needs[f"run {best}"]
+    for file in filter(Path.is_file, run.rglob("*")):
+        link_or_copy(file, folder.output / file.relative_to(run))
+    write_json(folder.output / CHOICE, {"format": 1, "values": job.settings["values"][best]})
 
 
 def decode(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
@@ -98,49 +128,85 @@ def decode(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     translate_file(needs["model"] / "model", source, folder.output / "output.txt", options)
 
 
+def write_lead(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
+    from freerun.corpus import lead
+
+    lead.write_lead(needs["corpus"], job.settings["split"], folder.output / "output.txt")
+
+
 def score(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     from freerun.corpus.cleaning import raw_references
+    from freerun.metrics.options import MetricOptions
     from freerun.metrics.scores import score_files
 
-    corpus, split = needs["corpus"], job.settings["split"]
-    output = needs["output"] / "output.txt" if "output" in needs else corpus / f"{split}.src"
-    references = raw_references(corpus, split)
-    score_files(output, references, job.settings["language"], folder.output)
+    _check_sources(job)
+    settings, paths = job.settings, job.context.get("paths", {})
+    corpus, split = needs["corpus"], settings["split"]
+    source = corpus / f"{split}.src"
+    score_files(
+        needs["output"] / "output.txt" if "output" in needs else source,
+        raw_references(corpus, split),
+        settings["language"],
+        folder.output,
+        {name: MetricOptions(**keys | paths) for name, keys in settings.get("metrics", {}).items()},
+        source,
+        _task(job),
+    )
+
+
+def diagnose(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
+    from freerun.diagnostics import measure
+    from freerun.diagnostics.options import DiagnosticOptions
+    from freerun.search.options import DecodeOptions
+
+    settings = job.settings
+    options, decoding = (
+        DiagnosticOptions(**settings["options"]),
+        DecodeOptions(**settings["decode"]),
+    )
+    text = needs["corpus"], settings["split"], settings["language"], settings["task"]
+    measure.diagnose(needs["model"] / "model", *text, options, decoding, folder.output)
 
 
 def report(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
-    from freerun.corpus.cleaning import SUMMARY
-    from freerun.report.data import write_data_table
-    from freerun.report.figures import write_gain_by_length
-    from freerun.report.results import Result
-    from freerun.report.scores import write_scores
-    from freerun.report.tables import write_table
-    from freerun.training.task import RECORD
+    from freerun.study.running import reporting
 
-    results, summaries = [], {}
-    too_long: dict[tuple[str, str, int], str] = {}  # the first row with each count
-    for entry in map(dict, job.settings["results"]):
-        corpus = folder.sibling(entry.pop("corpus")).result
-        if (key := (entry["dataset"], corpus)) not in summaries:
-            summaries[key] = read_json(corpus / SUMMARY)
-        entry["trained_on"] = summaries[key].get("sources_also_in", {}).get("train", 0)
-        scores = folder.sibling(entry.pop("scores")).result
-        if run := entry.pop("run"):
-            record = read_json(folder.sibling(run).result / RECORD)
-            entry["collapse"] = record["collapse"]
-            count = (entry["dataset"], entry["model"], record["pairs_too_long"])
-            too_long.setdefault(count, entry["strategy"])
-        results.append(Result(**entry, source=corpus / f"{entry['split']}.src", scores=scores))
-    tables, figures = folder.output / "tables", folder.output / "figures"
-    write_scores(results, folder.output)
-    write_data_table(
-        [(dataset, summary) for (dataset, _), summary in summaries.items()],
-        [(dataset, f"{model}, {row}", n) for (dataset, model, n), row in too_long.items()],
-        tables,
-    )
-    write_table([each for each in results if each.split != "valid"], "main", tables)
-    tested = [each for each in results if each.split == "test"]
-    write_gain_by_length(tested, "gain_by_length", figures)
+    reporting.report(job, folder, needs)
+
+
+def sources_of(job: Job) -> dict[str, str]:
+    """The methods and Python files that a job runs, by their role in its digests."""
+    rival = {f"match {role}": file for role, file in job.context.get("match", {}).items()}
+    named = job.context | rival | job.context.get("paths", {})
+    return {role: named[role] for role in SOURCE_ROLES if role in job.digests and role in named}
+
+
+def _check_sources(job: Job) -> None:
+    for role, source in sources_of(job).items():
+        if source_digest(source) != job.digests[role]:
+            raise UserError(f"The source of {source} {NOT_AS_PLANNED}")
+
+
+def _check_files(job: Job) -> None:
+    """Checking afterwards also catches an edit made while a file was being read."""
+    for path, digest in {job.context["files"][r]: d for r, d in job.digests.items()}.items():
+        if sha256(Path(path)) != digest:
+            raise UserError(f"{path} {NOT_AS_PLANNED}")
+
+
+def _with_paths(settings: dict[str, Any], context: dict[str, Any]) -> dict[str, Any]:
+    fields = settings | context
+    if reward := fields.pop("reward", None):
+        fields["method_options"] = fields["method_options"] | {"reward": reward}
+    return fields
+
+
+def _tokeniser(needs: dict[str, Path]) -> Path:
+    return needs["origin"] / "model" if "origin" in needs else needs["subwords"]
+
+
+def _task(job: Job) -> "Task":
+    return job.settings.get("task", "translation")
 
 
 def _threads() -> int:
@@ -149,5 +215,8 @@ def _threads() -> int:
 
 STAGES: dict[str, Callable[[Job, JobFolder, dict[str, Path]], None]] = {
     stage.__name__: stage
-    for stage in (download, clean, subwords, encode, train, decode, score, report)
+    for stage in (
+        *(download, clean, sample_training, fetch_model, subwords, encode),
+        *(train, choose_best, decode, write_lead, score, diagnose, report),
+    )
 }
