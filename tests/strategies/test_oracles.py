@@ -5,7 +5,8 @@ from torch.testing import assert_close
 
 from freerun.corpus.subwords import BOS, EOS
 from freerun.models.model import IMPOSSIBLE
-from freerun.strategies.sentence_oracle import best_by_bleu
+from freerun.strategies.rewards import OverlapReward
+from freerun.strategies.sentence_oracle import most_rewarded
 from freerun.strategies.strategy import Update
 from passes import last_pass, plain_loss, tokens_of
 from toys import ARCHITECTURES, gradient_of, sequences, toy_batch, toy_model, toy_strategy
@@ -81,7 +82,8 @@ def test_a_beam_of_one_is_greedy_search_with_the_end_banned(kind):
 def test_the_best_candidate_wins_and_a_tie_goes_to_the_searchs_choice():
     references = sequences([[4, 5, 6, EOS], [7, EOS]])
     rows = [[9, 9, 6, EOS], [4, 5, 9, EOS], [4, 9, 6, EOS], [8, EOS], [9, EOS], [5, EOS]]
-    assert best_by_bleu(sequences(rows), references, EOS).tolist() == [rows[1], rows[3]]
+    best = most_rewarded(sequences(rows), references, OverlapReward("bleu", EOS))
+    assert best.tolist() == [rows[1], rows[3]]
 
 
 def test_a_reference_among_the_candidates_gives_teacher_forcing():

@@ -11,15 +11,18 @@ from torch.testing import assert_close
 from enumeration import ids
 from freerun.corpus.subwords import EOS, Subwords
 from freerun.errors import UserError
+from freerun.strategies.mrt import MinimumRisk
 from freerun.strategies.rewards import (
     SCORES,
     OverlapReward,
     Reward,
     RewardOptions,
     TextReward,
+    reward_for,
     sentence_bleu,
 )
-from toys import sequences
+from freerun.strategies.strategy import Run
+from toys import sequences, toy_model
 
 
 @pytest.mark.parametrize(
@@ -78,7 +81,22 @@ PLAIN = {
     "rouge1": partial(plain_rouge, n=1),
     "rouge2": partial(plain_rouge, n=2),
     "rougeL": lambda a, b: 2 * common(a, b) / max(len(a) + len(b), 1),
+    "rouge": lambda a, b: sum(PLAIN[f"rouge{order}"](a, b) for order in "12L") / 3,
 }
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "expected"),
+    [
+        ("translation", RewardOptions(), "bleu"),
+        ("translation", MinimumRisk.Options(), "bleu+1"),
+        ("summarization", MinimumRisk.Options(), "rouge"),
+        ("summarization", RewardOptions(reward="gleu"), "gleu"),
+    ],
+)
+def test_the_default_reward_follows_the_task(task, options, expected):
+    run = Run(toy_model(), 1, 0, None, None, task=task)
+    assert reward_for(options, run).score is SCORES[expected]
 
 
 def random_texts(count, longest, seed):

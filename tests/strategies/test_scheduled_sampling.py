@@ -4,6 +4,7 @@ import torch
 from pydantic import ValidationError
 from torch.testing import assert_close
 
+from freerun.strategies.curves import keep_gold_grid
 from freerun.strategies.precision import nearby_matches
 from freerun.strategies.schedules import decay
 from freerun.strategies.strategy import Mean, Update
@@ -123,8 +124,18 @@ def test_each_token_has_its_own_coin_and_the_start_token_has_none():
     kept = (inputs == gold).all(1).view(2000, 12).float()
     assert kept.mean(0)[[0, 1, 10]].tolist() == pytest.approx([1, 0.9, 0.349], abs=0.025)
     assert kept.T[[6, 7]].corrcoef()[0, 1].abs() < 0.07
-    _, _, inputs, _ = last_pass(toy_strategy("ss_training", model, decay="always"), model, batch)
+    never_gold = toy_strategy("ss_training", model, decay="always", inputs="soft")
+    _, _, inputs, _ = last_pass(never_gold, model, batch)
     assert (inputs == gold).all(1).view(2000, 12).sum(0).tolist() == [2000] + [0] * 11
+
+
+def test_a_drawn_schedule_is_the_one_that_trains():
+    updates, grid = keep_gold_grid("ss_composite", {}, None, longest=21)
+    assert updates[[0, -1]].tolist() == [0, 300_000]
+    assert grid[[0, -1], 20].tolist() == pytest.approx([0.999990, 0.818907], abs=1e-6)
+    _, by_update = keep_gold_grid("ss_training", {}, steps=30, longest=2)
+    assert by_update[-1].tolist() == pytest.approx([0.006081] * 2, abs=1e-6)
+    assert keep_gold_grid("ss_decoding", {"decay": "error_rate"}, None, longest=2) is None
 
 
 def test_a_free_running_token_may_match_a_neighbouring_label():

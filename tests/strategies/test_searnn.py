@@ -67,7 +67,8 @@ def test_the_best_suffix_is_the_best_of_all():
 @pytest.mark.parametrize("options", [{"loss": "ll"}, {"loss": "kl", "alpha": 1e4}])
 def test_the_reference_policies_with_every_token_give_teacher_forcing(options):
     model, batch = toy_model(), batch_of("abcde", "fg", "hijklmn")
-    strategy = toy_strategy("searnn", model, roll_out="reference", tokens=24, **options)
+    every_token = {"roll_out": "reference", "tokens": 24, "cross_entropy": 0}
+    strategy = toy_strategy("searnn", model, **every_token, **options)
     loss, _ = strategy(model, batch, whole_update(batch))
     hidden = model.teacher_force(model.encode(batch.source), batch.target)
     plain = -model.label_log_probs(hidden, batch.target.tokens).mean()

@@ -21,7 +21,8 @@ from freerun.strategies.strategy import Batch, Loss, Mean, Run, Strategy, Update
 
 class Mixer(Strategy):
     citation = "Ranzato, Chopra, Auli and Zaremba 2016, arXiv:1511.06732"
-    finetune: ClassVar[dict[str, Any]] = {"relative_rate": 0.02}
+    # Smoothing the prefix would flatten the distribution faster than the reward sharpens it.
+    finetune: ClassVar[dict[str, Any]] = {"relative_rate": 0.05, "label_smoothing": 0}
     rows_per_source = LONGEST_OUTPUT
 
     class Options(Strategy.Options, RewardOptions):

@@ -4,6 +4,8 @@ Departures: the risk is divided by alpha, so that the teacher forcing that is mi
 swamp it. The reference is no candidate unless asked for, as it would earn most of the gradient.
 """
 
+from typing import ClassVar
+
 from pydantic import Field
 from torch import Tensor
 
@@ -25,8 +27,7 @@ class MinimumRisk(SequenceLevel):
     citation = "Shen et al. 2016, Minimum Risk Training for Neural Machine Translation, ACL"
 
     class Options(SequenceLevel.Options, CandidateOptions, RewardOptions):
-        reward: str = "bleu+1"
-        """A candidate costs one minus this score."""
+        translation_reward: ClassVar[str] = "bleu+1"
         alpha: float = Field(0.005, gt=0)
         """The sharpness of the distribution over candidates."""
         include_reference: bool = False

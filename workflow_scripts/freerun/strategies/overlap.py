@@ -86,6 +86,12 @@ def rouge_l(output: Tensor, reference: Tensor) -> Tensor:
     return f1(torch.stack(longest, dim=1), output, reference, 1)
 
 
+def rouge(output: Tensor, reference: Tensor) -> Tensor:
+    """The mean of ROUGE-1, -2 and -L."""
+    unigrams, bigrams = (rouge_n(output, reference, n) for n in (1, 2))
+    return (unigrams + bigrams + rouge_l(output, reference)) / 3
+
+
 def f1(matched: Tensor, output: Tensor, reference: Tensor, n: int) -> Tensor:
     both = counts(output, n)[..., -1] + counts(reference, n)[:, -1:, -1]
     return 2 * matched / both.clamp_min(1)

@@ -28,6 +28,8 @@ class ProbabilisticNgram(SequenceLevel):
     rows_per_source = 1 + LONGEST_OUTPUT
 
     class Options(SequenceLevel.Options):
+        cross_entropy: float = Field(1.0, ge=0)
+        """The weight of teacher forcing's loss. With less, outputs grow short."""
         score: Literal["precision", "bleu", "gleu"] = "precision"
         """P-Pn, the precision of one order; P-BLEU; or P-GLEU, the precision of pooled orders."""
         order: int | None = Field(None, ge=1, le=10)

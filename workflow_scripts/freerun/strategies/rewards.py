@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -29,13 +30,13 @@ SCORES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "rougeL": overlap.rouge_l,
     "rouge": overlap.rouge,
 }
-TASK_REWARDS = {"translation": "bleu", "summarization": "rouge"}
 
 
 class RewardOptions(Options):
+    translation_reward: ClassVar[str] = "bleu"
     reward: str = "auto"
     """`bleu`, `bleu+1`, `gleu`, `rouge1`, `rouge2`, `rougeL`, their mean `rouge`, or a Python file
-    of your own. `auto` is `bleu` for translation and `rouge` for summaries."""
+    of your own. `auto` is `rouge` for summaries, and the method's usual BLEU for translation."""
 
     @field_validator("reward")
     @classmethod
@@ -111,7 +112,8 @@ def one_for_each(outputs: Sequences, references: Sequences) -> Sequences:
 
 
 def reward_for(options: RewardOptions, run: Run) -> Reward:
-    name = TASK_REWARDS[run.task] if options.reward == "auto" else options.reward
+    usual = options.translation_reward if run.task == "translation" else "rouge"
+    name = usual if options.reward == "auto" else options.reward
     if name in SCORES:
         return OverlapReward(name, run.model.eos)
     return TextReward(Path(name), run.tokeniser)

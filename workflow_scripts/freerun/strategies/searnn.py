@@ -2,6 +2,7 @@
 
 Departures: a roll-out may run to 1.5 times the reference's length. A sentence weighs as much as
 it has tokens, however few of its cells are drawn. Any model may stand in for the RNN.
+Teacher forcing is mixed in.
 """
 
 from typing import Any, ClassVar, Literal
@@ -25,7 +26,7 @@ TIE_BREAKING_NOISE = 1e-5
 
 class Searnn(Strategy):
     citation = "Leblond, Alayrac, Osokin and Lacoste-Julien 2018, SEARNN, ICLR"
-    finetune: ClassVar[dict[str, Any]] = {"relative_rate": 0.1}
+    finetune: ClassVar[dict[str, Any]] = {"relative_rate": 0.05}
 
     class Options(Strategy.Options, SamplingOptions, RewardOptions):
         roll_in: policies.Policy = "reference"
@@ -38,8 +39,8 @@ class Searnn(Strategy):
         """Aim at the softmax of the costs, or at the cheapest token alone."""
         alpha: float = Field(200.0, gt=0)
         """The sharpness of that softmax, for costs from 0 to 1."""
-        cross_entropy: float = Field(0.0, ge=0)
-        """The weight of teacher forcing's loss, which is added to the method's own."""
+        cross_entropy: float = Field(0.3, ge=0)
+        """The weight of teacher forcing's loss, which alone holds the untried tokens down."""
 
     options: Options
 

@@ -1,4 +1,4 @@
-"""The sentence oracle: replaced slots read the beam's best sentence by BLEU.
+"""The sentence oracle: replaced slots read the beam's best sentence by BLEU or ROUGE.
 
 Force decoding gives each candidate the reference's length, so that its words line up with the
 labels. Departures: BLEU is smoothed, and the schedule is stretched to the length of the run.
@@ -17,14 +17,14 @@ from freerun.search.beam import beam_search
 from freerun.search.options import DecodeOptions
 from freerun.strategies.mixed_inputs import losers, uniform
 from freerun.strategies.oracle import CITATION, Oracle
-from freerun.strategies.rewards import sentence_bleu
+from freerun.strategies.rewards import Reward, RewardOptions, reward_for
 from freerun.strategies.strategy import Batch, Run, Update
 
 
 class SentenceOracle(Oracle):
     citation = CITATION
 
-    class Options(Oracle.Options):
+    class Options(Oracle.Options, RewardOptions):
         beam: int = Field(4, ge=1, le=1000)
         """Candidates for each sentence."""
         coins: Literal["token", "batch"] = "token"
@@ -35,6 +35,7 @@ class SentenceOracle(Oracle):
     def __init__(self, options: Options, run: Run) -> None:
         super().__init__(options, run)
         self.rows_per_source = options.beam
+        self.reward = reward_for(options, run)
 
     def toss(self, update: Update, layout: Layout) -> Integers:
         coins = uniform(layout.size if self.options.coins == "token" else 1)
@@ -48,7 +49,7 @@ class SentenceOracle(Oracle):
         searched, rows = np.unique(layout.host_rows[replaced], return_inverse=True)
         references = batch.target.take(searched)
         candidates = self.candidates(model, batch.source.take(searched), references.lengths)
-        oracles = best_by_bleu(candidates, references, model.eos)
+        oracles = most_rewarded(candidates, references, self.reward)
         before = oracles.layout.starts[rows] + layout.host_positions[replaced] - 1
         return model.embed(oracles.tokens[layout.send(before)])
 
@@ -69,8 +70,8 @@ class SentenceOracle(Oracle):
         return log_probs.add_(gumbel, alpha=self.options.noise)
 
 
-def best_by_bleu(candidates: Sequences, references: Sequences, eos: int) -> Sequences:
+def most_rewarded(candidates: Sequences, references: Sequences, reward: Reward) -> Sequences:
     """The best of each reference's K candidates. A tie goes to the earliest."""
     rows, beam = np.arange(len(references)), len(candidates) // len(references)
-    bleu = sentence_bleu(candidates, references.take(rows.repeat(beam)), eos).view(-1, beam)
-    return candidates.take(rows * beam + bleu.cpu().numpy().argmax(1))
+    rewards = reward(candidates, references).view(-1, beam)
+    return candidates.take(rows * beam + rewards.cpu().numpy().argmax(1))

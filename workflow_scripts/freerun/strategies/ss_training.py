@@ -4,7 +4,7 @@ Departures: two parallel passes stand for the paper's sequential one, as in Liu 
 the curve is stretched to the length of the run.
 """
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
@@ -18,6 +18,8 @@ class SamplingByTrainingSteps(TwoPass):
     citation = "Bengio, Vinyals, Jaitly and Shazeer 2015, arXiv:1506.03099"
 
     class Options(TwoPass.Options):
+        inputs: Literal["soft", "argmax", "sample"] = "argmax"
+        """Tokens, as in the paper: a model that ends on soft inputs alone cannot read its own."""
         decay: Decay = "sigmoid"
         k: float | None = None
         """The decay's constant. By default the published one for translation."""
