@@ -64,7 +64,7 @@ def pairs_of(
 def _without_lists(values: list[Any], part: Part) -> list[Any]:
     """A list of summaries is several references. Any other list holds one text's sentences."""
     document, *summaries = values
-    references = []
+    references: list[Any] = []
     for summary in summaries:
         several = isinstance(summary, list) and part.summary_lists != "sentences"
         references += (summary or [None]) if several else [summary]
