@@ -57,7 +57,8 @@ def diagnose(
     names, wanted = CHOOSING_METRICS[task], [words(line, language) for line in references[0]]
     beams = []
     for size in sorted({*options.beams, decode.beam}):
-        outputs = translate(model, subwords, sources, decode.model_copy(update={"beam": size}))
+        widened = decode.model_copy(update={"beam": size})
+        outputs = translate(model, subwords, sources, widened, task)
         produced = [words(line, language) for line in outputs]
         beam = Beam(
             size=size,

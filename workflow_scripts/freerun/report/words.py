@@ -1,4 +1,4 @@
-"""The units in which text is counted and compared: words, or characters where no space parts them."""
+"""The units in which text is counted: words, or characters where no space parts them."""
 
 from freerun.metrics.scores import primary_language
 from freerun.options import SENTENCE_BREAK

@@ -5,7 +5,7 @@ from dataclasses import astuple
 from statistics import fmean
 
 from freerun.report.costs import run_cost
-from freerun.report.figures.charts import Chart, Pane, Plot
+from freerun.report.figures.charts import Chart, Pane
 from freerun.report.figures.scenes import COLUMNS, PRETRAINED, Row, scenes
 from freerun.report.figures.specs import FigureSpec
 from freerun.report.results import Findings
@@ -33,9 +33,7 @@ def gain_by_cost(spec: FigureSpec, findings: Findings) -> Chart:
             origin = [row.line([1], [0]) for row in group if points and row.against is None]
             pane = Pane(scene.gain_label, [*points, *origin], level=0, height=2)
             x_label = f"Training time, relative to {reference}"
-            chart.plots.append(
-                Plot(scene.title, x_label, [pane], ticks, log_x=True, scale=scene, note=scene.note)
-            )
+            chart.plots.append(scene.plot(x_label, [pane], ticks=ticks, log_x=True))
     return chart
 
 
@@ -50,7 +48,9 @@ def time_ratio(row: Row, reference: Row) -> float | None:
 def ticks_around(ratios: list[float]) -> dict[float, str]:
     """Round factors for a logarithmic axis, from just below 1 and these to just above."""
     low, high = min([1, *ratios]), max([1, *ratios])
-    steps = [1, 1.2, 1.5, 2, 3, 5, 7] if high / low < 4 else [1, 2, 5] if high / low < 100 else [1]
+    steps = (
+        [1, 1.2, 1.5, 2, 3, 5, 7] if high / low < 4 else [1, 2, 5] if high / low < 50 else [1, 3]
+    )
     powers = range(math.floor(math.log10(low)) - 1, math.ceil(math.log10(high)) + 1)
     rounds = [step * 10.0**power for power in powers for step in steps]
     first, last = max(x for x in rounds if x <= low), min(x for x in rounds if x >= high)

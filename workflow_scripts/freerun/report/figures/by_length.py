@@ -11,7 +11,7 @@ from freerun.metrics.formulas import Array, length_ratio, metric
 from freerun.metrics.scores import read_segments
 from freerun.metrics.significance import Gain
 from freerun.report.figures.buckets import Bucket, fixed_buckets, length_buckets
-from freerun.report.figures.charts import Chart, Line, Pane, Plot
+from freerun.report.figures.charts import Chart, Line, Pane
 from freerun.report.figures.scenes import Row, Scene, scenes
 from freerun.report.figures.specs import FigureSpec
 from freerun.report.results import Findings
@@ -70,9 +70,7 @@ def gain_by_length(spec: FigureSpec, findings: Findings) -> Chart:
         for group in scene.groups(ROWS_A_PLOT) if buckets else []:
             panes = panes_of(scene, group, points, buckets, spec.trend)
             x_label = f"Source length in {unit} (segments)"
-            chart.plots.append(
-                Plot(scene.title, x_label, panes, ticks, scale=scene, note=scene.note)
-            )
+            chart.plots.append(scene.plot(x_label, panes, ticks=ticks))
     return chart
 
 
@@ -109,8 +107,11 @@ def panes_of(
 ) -> list[Pane]:
     gains, ratios = [], []
     rivals = sum(row.against is not None for row in group)
+    spacing = min(0.14, len(buckets) / 50)
     for index, row in enumerate(group):
-        offset = 0.14 * (index - (rivals - 1) / 2) if row.against else 0  # side by side, not on top
+        offset = (
+            spacing * (index - (rivals - 1) / 2) if row.against else 0
+        )  # side by side, not on top
         x, own = np.arange(len(buckets)) + offset, points[row.strategy]
         ratios.append(row.line(x, [point.length_ratio for point in own]))
         if found := [astuple(point.gain) for point in own if point.gain]:

@@ -41,6 +41,8 @@ class Pane:
     level: float | None = None
     """The value that means no difference, which gets a rule."""
     height: float = 1.0  # inches
+    own_scale: bool = False
+    """Keep its y range, whatever the plot's `scale`."""
 
 
 @dataclass(frozen=True)

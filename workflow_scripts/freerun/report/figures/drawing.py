@@ -49,28 +49,28 @@ def lay_out(plots: list[Plot | HeatMap]) -> tuple[Figure, Drawn]:
     heights = [max(h for _, h in sizes[at : at + across]) for at in range(0, len(plots), across)]
     figure = Figure(figsize=(width * across, sum(heights)))
     drawn: Drawn = []
-    scales: dict[object, list[list[Axes]]] = defaultdict(list)
+    scales: dict[object, list[tuple[Axes, Pane]]] = defaultdict(list)
     for index, (plot, (_, height)) in enumerate(zip(plots, sizes, strict=True)):
         cell = Cell(figure, width * (index % across), sum(heights[index // across :]))
         if isinstance(plot, HeatMap):
             stack = draw_heat_map(cell, plot)
         else:
             stack = draw_plot(cell, plot)
-            scales[plot.scale or index].append(stack)
+            scales[plot.scale or index] += zip(stack, plot.panes, strict=True)
         drawn.append((Bbox.from_bounds(cell.left, cell.top - height, width, height), stack))
-    for stacks in scales.values():
-        share_limits(stacks)
+    for panes in scales.values():
+        share_limits(panes)
     return figure, drawn
 
 
-def share_limits(stacks: list[list[Axes]]) -> None:
+def share_limits(panes: list[tuple[Axes, Pane]]) -> None:
     """One x range for all these panes, and one y range for those with the same label."""
-    panes = [axes for stack in stacks for axes in stack if axes.has_data()]
-    views = [(axes, axes.viewLim.frozen()) for axes in panes]
-    for axes in panes:
-        alike = [view for other, view in views if other.get_ylabel() == axes.get_ylabel()]
+    views = [(pane.label, axes.viewLim.frozen()) for axes, pane in panes]
+    for axes, pane in panes:
         axes.set_xlim(*Bbox.union([view for _, view in views]).intervalx)
-        axes.set_ylim(*Bbox.union(alike).intervaly)
+        if pane.lines and not pane.own_scale:
+            alike = [view for label, view in views if label == pane.label]
+            axes.set_ylim(*Bbox.union(alike).intervaly)
 
 
 def as_svg(figure: Figure, place: Bbox, stack: list[Axes], salt: str) -> str:

@@ -1,13 +1,14 @@
 """Figures of the diagnostics. The counts of several seeds are pooled."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
 
 from freerun.metrics.formulas import Array
 from freerun.report.diagnostics import Diagnostics, load_diagnostics
-from freerun.report.figures.charts import Chart, Line, Name, Pane, Plot
+from freerun.report.figures.charts import Chart, Line, Name, Pane
 from freerun.report.figures.scenes import COLUMNS, Row, scenes
 from freerun.report.figures.specs import FigureSpec
 from freerun.report.results import Findings
@@ -70,7 +71,7 @@ def precision_by_step(spec: FigureSpec, findings: Findings) -> Chart:
         if len(curves) == 1:
             name = scene.first.name
             title = Name(f"{scene.title.text}: {name.text}", f"{scene.title.plain}: {name.plain}")
-            chart.plots.append(Plot(title, x_label, gaps(curves[scene.first])))
+            chart.plots.append(replace(scene.plot(x_label, gaps(curves[scene.first])), title=title))
             continue
         labels = {
             "forced": "Teacher-forced",
@@ -82,14 +83,14 @@ def precision_by_step(spec: FigureSpec, findings: Findings) -> Chart:
                 Pane(label, [row.line(curves[row]["step"], curves[row][key]) for row in group])
                 for key, label in labels.items()
             ]
-            chart.plots.append(Plot(scene.title, x_label, panes, scale=scene))
+            chart.plots.append(scene.plot(x_label, panes))
     return chart
 
 
 def gaps(columns: Columns) -> list[Pane]:
     """One model's two precisions and their difference, by each measure."""
     panes, x = [], columns["step"]
-    for label, suffix in {"Precision in place": "", "Precision anywhere": "_anywhere"}.items():
+    for label, suffix in {"Precision": "", "Precision, anywhere": "_anywhere"}.items():
         forced, free = columns[f"forced{suffix}"], columns[f"free{suffix}"]
         lines = [
             Line(Name("Teacher-forced"), 0, x, forced),
@@ -102,7 +103,7 @@ def gaps(columns: Columns) -> list[Pane]:
 
 def recovery(spec: FigureSpec, findings: Findings) -> Chart:
     chart = Chart(
-        "One token of a gold prefix is replaced by a random one, the same for every row. The curves "
+        "One token of a gold prefix is replaced by a random one, the same for every row. Curves "
         "show how much teacher-forced precision that costs at the steps after it.",
         [*COLUMNS, "distance", "tokens", "clean", "corrupted"],
     )
@@ -118,7 +119,7 @@ def recovery(spec: FigureSpec, findings: Findings) -> Chart:
         x_label = f"Steps after the error ({sample_of(scene.first)})"
         for group in scene.groups(ROWS_A_PLOT):
             pane = Pane("Precision lost", [lines[row] for row in group], level=0, height=1.5)
-            chart.plots.append(Plot(scene.title, x_label, [pane], scale=scene))
+            chart.plots.append(scene.plot(x_label, [pane]))
     return chart
 
 
@@ -146,5 +147,5 @@ def quality_by_beam(spec: FigureSpec, findings: Findings) -> Chart:
                 Pane(label, [row.line(curves[row]["beam"], curves[row][key]) for row in group])
                 for key, label in labels.items()
             ]
-            chart.plots.append(Plot(scene.title, x_label, panes, ticks, log_x=True, scale=scene))
+            chart.plots.append(scene.plot(x_label, panes, ticks=ticks, log_x=True))
     return chart

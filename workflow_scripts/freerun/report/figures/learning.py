@@ -8,7 +8,7 @@ import numpy as np
 
 from freerun.files import read_lines
 from freerun.metrics.formulas import METRICS
-from freerun.report.figures.charts import Chart, Line, Pane, Plot
+from freerun.report.figures.charts import Chart, Line, Pane
 from freerun.report.figures.scenes import COLUMNS, PRETRAINED, Row, scenes
 from freerun.report.figures.specs import FigureSpec, Quantity
 from freerun.report.results import Findings, Result
@@ -46,19 +46,18 @@ def learning_curves(spec: FigureSpec, findings: Findings) -> Chart:
             stages.insert(0, ("Update of pretraining", [scene.rows[PRETRAINED]]))
         for x_label, group in stages:
             panes = [
-                Pane(labels[quantity], lines, height=1.1)
+                Pane(labels[quantity], lines, height=1.1, own_scale=quantity == "loss")
                 for quantity in spec.show
                 if (lines := lines_of(group, curves, quantity))
             ]
             if panes:
-                plot = Plot(scene.title, x_label, panes, scale=(scene, x_label), note=scene.note)
-                chart.plots.append(plot)
+                chart.plots.append(scene.plot(x_label, panes))
     return chart
 
 
 def logged(run: Result, show: list[Quantity]) -> list[tuple[int, Quantity, dict[str, float]]]:
     """After any preparation: the step, the quantity, and its values by their names in the log."""
-    if not (run.run and run.record):  # a model that was fetched has no log
+    if not (run.run and run.record and run.record["budget"]["steps"]):  # it was not trained
         return []
     keys = {
         quantity: ["loss"] if quantity == "loss" else [f"{quantity}_{name}" for name in METRICS]

@@ -42,7 +42,7 @@ def size_of(plot: Plot | HeatMap) -> tuple[float, float]:
 
 
 def title_of(plot: Plot) -> str:
-    return wrapped(plot.title, 36, 2)
+    return wrapped(plot.title, 2.7, 2, size=8, bold=True)
 
 
 def room_above(plot: Plot) -> float:
@@ -56,12 +56,16 @@ def room_below(plot: Plot) -> float:
 
 
 def x_label_of(plot: Plot) -> str:
-    return f"{plot.x_label}\n{wrapped(Name(plot.note), 46, 2)}".strip()
+    texts = filter(None, (plot.x_label, plot.note))
+    return "\n".join(wrapped(Name(text), 2.8, 2, size=7.5) for text in texts)
 
 
 def legend_of(plot: Plot) -> list[tuple[str, Line]]:
-    lines = {(each.style, each.reference): each for pane in plot.panes for each in pane.lines}
-    return [(wrapped(line.name, 22, 3), line) for line in lines.values()]
+    lines: dict[tuple[int, bool], list[Line]] = {}
+    for line in (line for pane in plot.panes for line in pane.lines):
+        lines.setdefault((line.style, line.reference), []).append(line)
+    longest = [max(alike, key=lambda line: len(line.x)) for alike in lines.values()]
+    return [(wrapped(line.name, 1.3, 3), line) for line in longest]
 
 
 def draw_plot(cell: Cell, plot: Plot) -> list[Axes]:
@@ -78,13 +82,9 @@ def draw_plot(cell: Cell, plot: Plot) -> list[Axes]:
     stack[0].set_title(title_of(plot))
     stack[-1].set_xlabel(x_label_of(plot))
     if legend := legend_of(plot):
-        handles = [Line2D([], [], **look(line)) for _, line in legend]
-        for handle, (_, line) in zip(handles, legend, strict=True):
-            if len(line.x) == 1:
-                handle.set_linestyle("")
         top = cell.top - down - room_below(plot) + 0.1
         stack[-1].legend(
-            handles,
+            [Line2D([], [], **look(line)) for _, line in legend],
             [label for label, _ in legend],
             loc="upper center",
             bbox_to_anchor=np.divide((cell.left + COLUMN / 2, top), cell.figure.get_size_inches()),
@@ -114,7 +114,7 @@ def draw_pane(axes: Axes, pane: Pane) -> None:
         axes.axhline(pane.level, color="0.4", linewidth=0.6, zorder=1.9)
     axes.set_ylabel(pane.label)
     axes.margins(y=0.08)
-    axes.yaxis.set_major_locator(MaxNLocator(round(1 + 3 * pane.height), steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(round(2 + 3 * pane.height), steps=[1, 2, 5, 10]))
     if not pane.lines:
         axes.set_yticks([])
         axes.text(0.5, 0.7, "Nothing to show", ha="center", transform=axes.transAxes)
@@ -152,7 +152,8 @@ def draw_heat_map(cell: Cell, heat: HeatMap) -> list[Axes]:
         axes.clabel(lines, fontsize=6.5, fmt="%.1f", manual=[p[len(p) // 2] for p in paths])
     else:
         axes.text(0.5, 0.5, f"{values.mean():.2f}", backgroundcolor="w", transform=axes.transAxes)
-    axes.set(title=wrapped(heat.title, 24, 2), xlabel="Training step i", ylabel="Decoding step t")
+    title = wrapped(heat.title, 1.8, 2, size=8, bold=True)
+    axes.set(title=title, xlabel="Training step i", ylabel="Decoding step t")
     axes.grid(False)
     mark_steps(axes, 4)
     return [axes]

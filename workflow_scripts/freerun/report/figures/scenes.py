@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from freerun.metrics.formulas import Array, metric
 from freerun.metrics.significance import Gain, bootstrap, gain_on_common_seeds
 from freerun.metrics.stored import Score
-from freerun.report.figures.charts import Line, Name, Values, in_groups
+from freerun.report.figures.charts import Line, Name, Pane, Plot, Values, in_groups
 from freerun.report.figures.specs import FigureSpec
 from freerun.report.results import COPY, Findings, Result
 from freerun.report.selection import rank
@@ -57,10 +58,6 @@ class Scene:
     metric: str
 
     @property
-    def note(self) -> str:
-        return f"Not finished: {', '.join(self.unfinished)}" if self.unfinished else ""
-
-    @property
     def first(self) -> Row:
         return next(iter(self.rows.values()))
 
@@ -71,6 +68,11 @@ class Scene:
         return (
             f"{label} {'gain (95 % interval)' if score.higher_is_better else '(lower is better)'}"
         )
+
+    def plot(self, x_label: str, panes: list[Pane], **options: Any) -> Plot:
+        """Those with the same x axis share their scales, so that all rows can be compared."""
+        note = f"Not finished: {', '.join(self.unfinished)}" if self.unfinished else ""
+        return Plot(self.title, x_label, panes, scale=(self, x_label), note=note, **options)
 
     def groups(self, most: int, without: str = COPY) -> Iterator[list[Row]]:
         """The rows in plots that can be read, each after the references of its rows."""
@@ -119,10 +121,11 @@ def scenes(spec: FigureSpec, findings: Findings) -> list[Scene]:
         name = spec.metric or (setup.metrics[0] if setup else "bleu")
         here = [each for each in ordered if (each.dataset, each.model) == (dataset, model)]
         runs: dict[str, list[Result]] = {}
-        for run in filter(_is_ready(spec, name), here):
+        is_ready = _is_ready(spec, name)
+        for run in filter(is_ready, here):
             runs.setdefault(run.strategy, []).append(run)
         rows = {row: Row(seeds, spec.against(seeds[0]), styles[row]) for row, seeds in runs.items()}
-        lacking = [each.strategy for each in here if each not in runs.get(each.strategy, [])]
+        lacking = [each.strategy for each in here if not is_ready(each)]
         if rows:
             title = scene_title(findings, dataset, model)
             found.append(Scene(title, rows, list(dict.fromkeys(lacking)), name))

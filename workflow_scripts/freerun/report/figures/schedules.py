@@ -16,7 +16,7 @@ from freerun.report.selection import rank
 
 COLUMNS = ["dataset", "model", "schedule", "label"]
 LINES_A_PLOT = 8
-FITTED = " A decay without `k` is drawn with its published constant."
+FITTED = " A decay that leaves k to the data is drawn with the published constant."
 UNTRAINED: dict[str, Any] = {"method": "", "options": {}, "finetune": {}}
 
 Subject = tuple[str, str]  # a dataset and a model
@@ -59,7 +59,7 @@ def up_to(row: RowSetup, longest: int) -> RowSetup:
 
 def training_schedule(spec: FigureSpec, findings: Findings) -> Chart:
     caption = "The probability of keeping a gold input as training goes on."
-    chart = Chart(caption + FITTED, [*COLUMNS, "training_step", "keep_gold"])
+    chart = Chart(caption, [*COLUMNS, "training_step", "keep_gold"])
     for subject, found in schedules(spec, findings).items():
         lines = [Line(s.name, n, s.steps, s.kept.mean(axis=1)) for n, s in enumerate(found)]
         varies = any(np.ptp(each.kept, axis=1).any() for each in found)

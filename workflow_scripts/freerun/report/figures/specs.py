@@ -129,15 +129,14 @@ class FigureSpec(Options):
     def rests_on(self, entries: Iterable[Each]) -> list[Each]:
         """The entries whose `basis` the figure reads; with scores, it reads their runs too."""
         covered = [each for each in entries if self.covers(each.dataset, each.model)]
-        if self.draws_schedules:
-            return [e for e in covered if e.strategy == self.measured and e.diagnostics]
-        if not self.strategies:
+        if not (self.strategies or self.measured):
             covered = [each for each in covered if not each.sweep_of]
-        named = [each for each in covered if each.strategy in (self.strategies or [each.strategy])]
-        if self.basis == "diagnostics":
-            return [each for each in named if each.diagnostics]
-        if self.basis == "run":
-            return [each for each in named if each.split == "valid" and each.strategy != "copy"]
+        names = [self.measured] if self.draws_schedules else self.strategies
+        named = [each for each in covered if not names or each.strategy in names]
+        if self.basis != "scores":
+            # Every run has this split, and so is counted once.
+            runs = [each for each in named if each.split == "valid" and each.strategy != "copy"]
+            return runs if self.basis == "run" else list(filter(_is_diagnosed, runs))
         rows = {(e.dataset, e.model, row) for e in named for row in (e.strategy, self.against(e))}
         return [
             each
@@ -192,3 +191,8 @@ def default_figures(diagnostics: bool) -> dict[str, FigureSpec]:
     """What every study gets. Its own figures come first, and replace those of the same name."""
     kinds: list[Kind] = ["gain_by_length", "gain_by_cost", "learning_curves"]
     return {kind: FigureSpec(kind=kind) for kind in [*kinds, *DIAGNOSTIC_KINDS * diagnostics]}
+
+
+def _is_diagnosed(entry: Located) -> bool:
+    """A `Result` has no folder until the job has finished."""
+    return bool(entry.diagnostics or getattr(entry, "is_diagnosed", False))

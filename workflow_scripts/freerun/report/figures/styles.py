@@ -1,9 +1,11 @@
 """How figures look: a column wide, and told apart by markers and dashes as well as colour."""
 
 import textwrap
+from functools import cache
 from typing import Any
 
-from matplotlib.font_manager import findfont, get_font
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.textpath import text_to_path
 
 from freerun.report.figures.charts import Line, Name
 from freerun.report.text import one_line
@@ -27,38 +29,47 @@ STYLE: dict[Any, Any] = {
     "axes.grid.axis": "y",
     "grid.color": "0.92",
     "lines.linewidth": 1,
-    "lines.markersize": 3.5,
     "lines.markeredgewidth": 0.7,
     "text.parse_math": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.fonttype": "none",
 }
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#B07A00", "#56A4E9"]  # after Okabe and Ito
-MARKERS = "os^DvPX*<>"
+MARKERS = "os^DvPX*<>"  # filled, then hollow
 DASHES = ["-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5))]
 REFERENCE_MARKERS = "x+12"
-DISTINCT = 2 * len(MARKERS)  # filled, then hollow
+FINE_MARKERS = "PX*+12"  # which need more room to be recognised
 
 
 def look(line: Line) -> dict[str, Any]:
     """The keywords of `Axes.plot`."""
-    index = line.style
-    dashes = DASHES[index % len(DASHES)]
-    if line.reference:
-        marker = REFERENCE_MARKERS[index % len(REFERENCE_MARKERS)]
-        return {"color": "0.1", "marker": marker, "linestyle": dashes, "zorder": 2.1}
-    colour, hollow = COLOURS[index % len(COLOURS)], index % DISTINCT >= len(MARKERS)
+    index, is_point = line.style, len(line.x) == 1
+    markers = REFERENCE_MARKERS if line.reference else MARKERS
+    marker = markers[index % len(markers)]
+    colour = "0.1" if line.reference else COLOURS[index % len(COLOURS)]
     return {
         "color": colour,
-        "marker": MARKERS[index % len(MARKERS)],
-        "markerfacecolor": "white" if hollow else colour,
-        "linestyle": dashes,
+        "marker": marker,
+        "markersize": 3.5 + 1.2 * (marker in FINE_MARKERS) + 1.2 * is_point,
+        "markerfacecolor": "white" if index // len(MARKERS) % 2 else colour,
+        "linestyle": "" if is_point else DASHES[index % len(DASHES)],
+        "zorder": 2.1 if line.reference else 2,
     }
 
 
-def wrapped(name: Name, width: int, lines: int) -> str:
-    """The text, or its stand-in where the font would draw empty boxes."""
-    font, text = get_font(findfont(FONT)), one_line(name.text)
+@cache
+def wrapped(name: Name, inches: float, lines: int, size: float = 7, bold: bool = False) -> str:
+    """The text, or its stand-in where the font would draw empty boxes, broken to fit a width."""
+    properties = FontProperties([FONT], size=size, weight="bold" if bold else "normal")
+    font, text = get_font(findfont(properties)), one_line(name.text)
     if not all(font.get_char_index(ord(character)) for character in text):
         text = name.plain
-    return textwrap.fill(text, width, max_lines=lines, placeholder="…")
+    characters = max(len(text), 1)
+    while True:
+        parts = textwrap.wrap(text, characters, max_lines=lines, placeholder="…")
+        widths = [
+            text_to_path.get_text_width_height_descent(p, properties, False)[0] for p in parts
+        ]
+        if (excess := max(widths, default=0) / (72 * inches)) <= 1:
+            return "\n".join(parts)
+        characters = int(max(map(len, parts)) / excess)

@@ -11,13 +11,12 @@ import numpy as np
 from freerun.metrics.formulas import metric
 from freerun.metrics.scores import read_segments
 from freerun.options import SENTENCE_BREAK
-from freerun.report.results import COPY, Findings, Result
+from freerun.report.results import BASELINES, Findings, Result
 from freerun.report.words import by_character
 
 EACH_WAY = 3  # gains, and as many losses
 MOST_CONTRASTS = 30
 LONGEST_SOURCE, LONGEST_OUTPUT = 500, 900  # characters
-STARTING_POINTS = (COPY, "untuned", "pretrained")
 
 Marked = list[tuple[str, bool]]  # pieces of text, and whether the other output lacks each
 
@@ -52,7 +51,7 @@ def contrasts(findings: Findings) -> tuple[list[Contrast], int]:
     panels: dict[tuple[str, str, str], dict[str, tuple[Result, Result]]] = {}
     for run in runs.values():
         control = runs.get((*run.panel, run.control or "", run.seed))
-        if control and run.split == "test" and run.strategy not in STARTING_POINTS:
+        if control and run.split == "test" and run.strategy not in BASELINES:
             panels.setdefault(run.panel, {}).setdefault(run.strategy, (run, control))
     # Every dataset and model shows its most changed row before any shows its second.
     turns = {
