@@ -1,4 +1,7 @@
+import os
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -66,6 +69,19 @@ def test_label_and_direction_are_stored(scored):
 def test_a_faulty_file_is_explained(scored, code, message):
     with pytest.raises(UserError, match=message):
         scored(code)
+
+
+def test_the_documented_examples_run(scored, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/metrics.md").read_text(encoding="utf-8")
+    length_error, comet = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert scored(length_error).value == (2 + 1) / 2
+    stand_in = tmp_path / "comet-score"
+    stand_in.write_text(
+        """#!/bin/sh\necho '{"out": [{"COMET": 0.5}, {"COMET": 1}]}' > scores.json"""
+    )
+    stand_in.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert scored(comet).value == 75
 
 
 def test_missing_sources_are_explained(scored):

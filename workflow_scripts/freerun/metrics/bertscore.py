@@ -5,6 +5,7 @@ The authors' package fails on an empty output under Transformers 5, and the meth
 
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -30,7 +31,7 @@ class Encoder:
     def __init__(self, name: str, revision: str | None, layer: int) -> None:
         transformers.logging.set_verbosity_error()  # it would list the layers that are left out
         transformers.logging.disable_progress_bar()
-        origin = {"revision": revision or "main", "trust_remote_code": False}
+        origin: dict[str, Any] = {"revision": revision or "main", "trust_remote_code": False}
         try:
             config = AutoConfig.from_pretrained(name, **origin)
             if config.is_encoder_decoder or layer > config.num_hidden_layers:

@@ -34,10 +34,6 @@ def corpus_scores(
     return {name: score_texts(name, MetricOptions(), texts)[0].value for name in names}
 
 
-def corpus_bleu(hypotheses: list[str], references: list[list[str]], language: str) -> float:
-    return corpus_scores(["bleu"], hypotheses, references, language)["bleu"]
-
-
 def score_files(
     hypotheses: Path,
     references: list[Path],
