@@ -1,9 +1,9 @@
 """The study's answer in plain words. It quotes the tables' corrected tests, and makes no others."""
 
+import math
 from collections.abc import Iterator
-from statistics import NormalDist, median
+from statistics import median
 
-from freerun.metrics.significance import ALPHA
 from freerun.report.comparison import Comparison, Difference, compare
 from freerun.report.costs import costs_by_seed, relative
 from freerun.report.notes import collapsed_runs
@@ -70,7 +70,7 @@ def _of_panel(comparison: Comparison, panel: Panel) -> Iterator[str]:
     if undecided := [line for line in tested if not outcomes[line]]:
         labels = dict.fromkeys(panel.rows[line.strategy].label for line in undecided)
         yield f"No significant difference: {'; '.join(labels)}."
-        yield _sensitivity(comparison, panel, [tested[line] for line in undecided])
+        yield _sensitivity(comparison, panel, undecided)
     if tested and (waiting := [line for line in lines if line not in tested]):
         yield f"Not compared yet: {'; '.join(panel.rows[e.strategy].label for e in waiting)}."
     yield from _of_baselines(comparison, panel)
@@ -110,21 +110,23 @@ def _described(comparison: Comparison, panel: Panel, line: Line) -> str:
     return f"{row.label} ({', '.join(details)})"
 
 
-def _sensitivity(comparison: Comparison, panel: Panel, tests: list[dict[str, Difference]]) -> str:
+def _sensitivity(comparison: Comparison, panel: Panel, lines: list[Line]) -> str:
     """A true gain that only just reaches the corrected threshold is marked half the time."""
-    metric = next(iter(tests[0]))
-    gains = [found[metric].gain for found in tests if metric in found]
-    sides = 1 if comparison.spec.test == "koehn" else 2
-    unmarked = sum(not each.verdict for each in comparison.differences.values())
-    level = ALPHA / sides / unmarked  # the step of Holm's that the next mark would have to pass
-    widening = NormalDist().inv_cdf(1 - level) / NormalDist().inv_cdf(1 - ALPHA / 2)
-    smallest = widening * median((gain.high - gain.low) / 2 for gain in gains)
+    metric = next(iter(_differences(comparison, panel, lines[0])))
+    found = {
+        (line.strategy, line.reference or ""): difference.gain
+        for line in lines
+        if (difference := _differences(comparison, panel, line).get(metric))
+    }
+    smallest = median(comparison.smallest_marked(panel, metric, *pair) for pair in found)
+    if math.isinf(smallest):
+        return "The table has so many tests that no gain could have been marked."
     rises = panel.higher_is_better(metric)
-    largest = max(0, *(gain.high if rises else -gain.low for gain in gains))
+    largest = max(0, *(gain.high if rises else -gain.low for gain in found.values()))
     digits, label = panel.digits(metric), panel.label(metric)
     return (
         f"A true gain below about {smallest:.{digits}f} {label} would more likely than not have "
-        f"gone unseen, and the intervals leave room for gains of up to {largest:.{digits}f}."
+        f"gone unseen, and the uncorrected intervals allow gains of up to {largest:.{digits}f}."
     )
 
 

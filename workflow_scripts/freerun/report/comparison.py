@@ -1,14 +1,20 @@
 """The tests of one table of scores, corrected together."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from freerun.metrics.significance import Gain, gain_on_common_seeds, holm, verdict
+import numpy as np
+
+from freerun.metrics.significance import ALPHA, Gain, gain_on_common_seeds, holm, verdict
 from freerun.report.panels import Panel, load_panels
 from freerun.report.results import Findings
 from freerun.report.selection import Line, chosen, lines
 from freerun.report.specs import Block, TableSpec
+
+TRIED_GAINS = np.geomspace(1e-5, 1e4, 4095)
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,11 @@ class Comparison:
         self.spec = spec
         self.panels = load_panels(chosen(spec, findings.results), findings.setups)
         self.panels = [panel for panel in self.panels if self.metrics(panel)]
+        self._resampled = {
+            (panel.key, metric): panel.resampled(metric)
+            for panel in self.panels
+            for metric in self.metrics(panel)
+        }
         tests = [test for panel in self.panels for test in self._tests(panel)]
         corrected = holm([gain.p_value for _, _, gain, _ in tests])
         self.differences = {
@@ -52,11 +63,26 @@ class Comparison:
         """None while the two have no seed in common."""
         return self.differences.get((panel.key, metric, strategy, rival or ""))
 
+    def smallest_marked(self, panel: Panel, metric: str, strategy: str, rival: str) -> float:
+        """The gain that a row without a mark would have needed for one, with the same noise."""
+        resampled = self._resampled[panel.key, metric]
+        observed = self.differences[panel.key, metric, strategy, rival].gain.value
+        # The step of Holm's at which the marks ended.
+        level = ALPHA / sum(not each.verdict for each in self.differences.values())
+
+        def is_marked(size: float) -> bool:
+            shifted = {seed: each + size - observed for seed, each in resampled[strategy].items()}
+            gain = gain_on_common_seeds(shifted, resampled[rival], self.spec.test)
+            return gain is not None and gain.p_value < level
+
+        first = bisect_left(TRIED_GAINS, True, key=is_marked)
+        return float(TRIED_GAINS[first]) if first < len(TRIED_GAINS) else math.inf
+
     def _tests(self, panel: Panel) -> Iterator[tuple[Panel, tuple[str, str, str], Gain, int]]:
         """A pair that several blocks show is one test."""
         pairs = [(line.strategy, rival) for line in self.all_lines(panel) for rival in line.rivals]
-        for metric in self.metrics(panel) if pairs else []:
-            resampled = panel.resampled(metric)
+        for metric in self.metrics(panel):
+            resampled = self._resampled[panel.key, metric]
             for name, rival in dict.fromkeys(pairs):
                 ours, theirs = resampled[name], resampled[rival]
                 if gain := gain_on_common_seeds(ours, theirs, self.spec.test):

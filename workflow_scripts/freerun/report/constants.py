@@ -3,15 +3,17 @@
 import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 from freerun.report.results import Findings, RowSetup, Setup
 from freerun.report.selection import rank
-from freerun.report.specs import TableSpec
+from freerun.report.specs import TableSpec, as_list
 from freerun.report.table import ABSENT, Cell, Column, Part, Section, Table, text_cells
 
 AUTO, DIFFERS = "auto", "≠"
 VARIABLES = {"training_steps": "training steps, f(i)", "decoding_steps": "decoding steps, g(t)"}
+SCHEDULED = ("ss_training", "ss_decoding", "ss_composite")
 DECAYS = ("linear", "exponential", "sigmoid")
 SCHEDULE_ITEMS = [f"{variable}.{key}" for variable in VARIABLES for key in ("maximum", *DECAYS)]
 # The settings that are always shown, then those that are shown where some model has a value.
@@ -31,7 +33,7 @@ def schedule_constants(spec: TableSpec, setups: Iterable[Setup]) -> dict[str, di
     found: dict[str, dict[str, list[Any]]] = {}
     for setup in setups:
         for name, row in setup.rows.items():
-            is_chosen = row.schedule and name in (spec.strategies or [name])
+            is_chosen = row.method in SCHEDULED and name in (spec.strategies or [name])
             for item, value in _constants(row) if is_chosen else []:
                 values = found.setdefault(setup.task, {}).setdefault(item, [])
                 values += [] if value in values else [value]
@@ -41,10 +43,11 @@ def schedule_constants(spec: TableSpec, setups: Iterable[Setup]) -> dict[str, di
 def _constants(row: RowSetup) -> Iterator[tuple[str, Any]]:
     own = "training_steps" if row.method == "ss_training" else "decoding_steps"
     for variable, prefix in ((own, ""), ("training_steps", "training_")):
-        if (decay := row.options.get(f"{prefix}decay")) in DECAYS:
-            limit = "steps" if variable == "training_steps" else "max_length"
-            yield f"{variable}.maximum", row.finetune.get(limit)
-            yield f"{variable}.{decay}", row.options.get(f"{prefix}k")
+        limit = row.finetune.get("steps" if variable == "training_steps" else "max_length")
+        decays, constants = (as_list(row.options.get(prefix + key)) for key in ("decay", "k"))
+        for decay in filter(DECAYS.__contains__, decays):  # a sweep has several
+            yield from ((f"{variable}.maximum", each) for each in as_list(limit))
+            yield from ((f"{variable}.{decay}", each) for each in constants)
 
 
 def schedules_table(name: str, spec: TableSpec, findings: Findings) -> Table:
@@ -54,7 +57,7 @@ def schedules_table(name: str, spec: TableSpec, findings: Findings) -> Table:
     columns += [each for key in ("maximum", *DECAYS) for each in _columns(spec, key)]
     rows, records = [], []
     for variable, label in VARIABLES.items():
-        for task in ours | theirs:
+        for task in theirs | ours:
             items = [item for item in SCHEDULE_ITEMS if item.startswith(variable)]
             pairs = [(ours.get(task, {}).get(i, []), theirs.get(task, {}).get(i)) for i in items]
             if any(values or printed for values, printed in pairs):
@@ -80,6 +83,9 @@ def schedules_table(name: str, spec: TableSpec, findings: Findings) -> Table:
 def settings_of(setup: Setup) -> dict[str, Any]:
     """Under names such as `width` and `pretrain.steps`."""
     stages = {"pretrain": setup.pretrain, "finetune": setup.finetune, "decode": setup.decode}
+    if setup.finetune.get("continue_schedule"):
+        carried = dict.fromkeys(["learning_rate", "schedule", "warmup"], "continued")
+        stages["finetune"] = setup.finetune | carried
     flat = {f"{stage}.{key}": v for stage, values in stages.items() for key, v in values.items()}
     return {**setup.architecture, "vocab_size": setup.vocab_size, **flat}
 
@@ -100,7 +106,7 @@ def settings_table(name: str, spec: TableSpec, findings: Findings) -> Table:
         is_listed = stage in ("", "decode") or setting in SHOWN
         return setting in USUAL or (is_listed and is_set) or any(key in m for m in theirs.values())
 
-    keys = dict.fromkeys(key for model in [*ours.values(), *theirs.values()] for key in model)
+    keys = dict.fromkeys(chain(*ours.values(), *theirs.values()))
     sections, records = {stage: Section(title, []) for stage, title in SECTIONS.items()}, []
     for key in filter(is_shown, keys):
         stage, _, setting = key.rpartition(".") if key.split(".")[0] in SECTIONS else ("", "", key)

@@ -14,11 +14,17 @@ CORPUS_FIELDS = [
     *["published", "published_difference", "published_source"],
 ]
 
+TOO_LONG = {
+    "pairs_too_long": "over max_length",
+    "sources_cut": "source cut",
+    "targets_cut": "target cut",
+}
+
 Summary = dict[str, Any]
 
 
 def data_table(name: str, spec: TableSpec, findings: Findings) -> Table:
-    """Each summary of a dataset's cleaning, and the pairs over each run's `max_length`."""
+    """Each summary of a dataset's cleaning, and the pairs that each run left out or cut."""
     datasets = _datasets(spec, findings)
     counts = [
         (dataset, *count)
@@ -26,13 +32,13 @@ def data_table(name: str, spec: TableSpec, findings: Findings) -> Table:
         for summary in _summaries(findings, dataset)
         for count in _counts(summary)
     ]
-    too_long: dict[tuple[str, str, int], str] = {}  # the first row with each count
+    too_long: dict[tuple[str, str, str, int], str] = {}  # the first row with each count
     for result in chosen(spec, findings.results):
-        if result.record:
-            key = (result.dataset, result.model, result.record["pairs_too_long"])
-            too_long.setdefault(key, result.strategy)
-    for (dataset, model, count), row in too_long.items():
-        counts.append((dataset, TRAIN, f"over max_length: {model}, {row}", count))
+        for key, what in TOO_LONG.items():
+            if key in result.record and (result.record[key] or key == "pairs_too_long"):
+                count = (result.dataset, result.model, what, result.record[key])
+                too_long.setdefault(count, result.strategy)
+    counts += [(d, TRAIN, f"{what}: {m}, {row}", n) for (d, m, what, n), row in too_long.items()]
     counts.sort(key=lambda row: (row[0], row[1] != TRAIN))
     columns = [Column(field, is_text=field != "pairs") for field in DATA_FIELDS]
     rows = [text_cells(*row[:3], f"{row[3]:,}") for row in counts]

@@ -52,7 +52,7 @@ SIGNED_NUMBER = re.compile(r"[-+][\d.]+|\[[-+][\d.]+, [-+][\d.]+\]")
 # A part that is wider than the line shrinks to fit it, where graphicx is loaded.
 FIT = (
     r"\def\fit#1{\sbox0{#1}\par\noindent\ifdim\wd0>\linewidth\ifdefined\resizebox"
-    r"\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi\else\usebox0\fi\par\smallskip}"
+    r"\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi\else\usebox0\fi\par\medskip}"
 )
 
 
@@ -60,14 +60,14 @@ def latex(table: Table) -> str:
     """A `tabular` for each part, and the notes: to `\\input` inside a float or outside one."""
     lines = [
         r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a wide table shrinks to fit.",
-        r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}\raggedright",
         FIT,
     ]
     if table.caption:
         lines.append(rf"\noindent {in_any_script(table.caption)}\par\smallskip")
     for part in table.parts:
         lines += _tabular(part)
-    lines += [r"\raggedright", *map(in_any_script, table.notes)]
+    lines += map(in_any_script, table.notes)
     lines += [rf"\par {in_any_script(f'{name}: {text}')}" for name, text in table.signatures]
     return "\n".join([*lines, r"\par\endgroup"]) + "\n"
 

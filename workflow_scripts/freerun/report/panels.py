@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from statistics import fmean, stdev
 
 import numpy as np
 
 from freerun.metrics import formulas
 from freerun.metrics.formulas import Array
-from freerun.metrics.significance import Gain, bootstrap, gain_on_common_seeds
+from freerun.metrics.significance import bootstrap
 from freerun.metrics.stored import Score
 from freerun.report.results import Result, Setup
 from freerun.report.text import one_line
@@ -65,8 +64,6 @@ class Panel:
     dataset: str
     model: str
     split: str
-    source: Path | None
-    source_language: str
     trained_on: int
     setup: Setup | None
     rows: dict[str, Row] = field(default_factory=dict)  # by strategy, in display order
@@ -119,30 +116,16 @@ class Panel:
         values = [abs(score.value) for row in self.rows.values() for score in row.of(metric)]
         return 4 if metric not in formulas.METRICS and max(values, default=0) < 2 else 2
 
-    def resampled(
-        self, metric: str, segments: Array | slice = slice(None)
-    ) -> dict[str, dict[int, Array]]:
-        """By row and seed: the score on the chosen segments, then on each of their resamples."""
+    def resampled(self, metric: str) -> dict[str, dict[int, Array]]:
+        """By row and seed: the score on the test set, then on each resample."""
         runs = [(name, seed) for name, row in self.rows.items() for seed in row.seeds(metric)]
         by_row: dict[str, dict[int, Array]] = {name: {} for name in self.rows}
         if runs:
-            statistics = [
-                self.rows[n].scores[seed][metric].statistics[segments] for n, seed in runs
-            ]
+            statistics = [self.rows[n].scores[seed][metric].statistics for n, seed in runs]
             scores = bootstrap(np.stack(statistics), formulas.metric(metric).formula)
             for (name, seed), each in zip(runs, scores, strict=True):
                 by_row[name][seed] = each
         return by_row
-
-    def gains(self, metric: str, segments: Array | slice = slice(None)) -> dict[str, Gain]:
-        """Each row against its control, on the chosen segments and the seeds that both have."""
-        resampled = self.resampled(metric, segments)
-        return {
-            name: gain
-            for name, row in self.rows.items()
-            if row.control in resampled
-            and (gain := gain_on_common_seeds(resampled[name], resampled[row.control]))
-        }
 
 
 def load_panels(results: Iterable[Result], setups: Sequence[Setup] = ()) -> list[Panel]:
@@ -150,7 +133,7 @@ def load_panels(results: Iterable[Result], setups: Sequence[Setup] = ()) -> list
     panels: dict[tuple[str, str, str], Panel] = {}
     for result in results:
         setup = setup_of.get((result.dataset, result.model))
-        new = Panel(*result.panel, result.source, result.source_language, result.trained_on, setup)
+        new = Panel(*result.panel, result.trained_on, setup)
         panel = panels.setdefault(result.panel, new)
         row = Row(result.strategy, one_line(result.label) or result.strategy, result.control)
         row = panel.rows.setdefault(result.strategy, row)
@@ -161,4 +144,6 @@ def load_panels(results: Iterable[Result], setups: Sequence[Setup] = ()) -> list
 
 
 def in_words(values: dict[str, object]) -> str:
-    return ", ".join(f"{key} {'auto' if value is None else value}" for key, value in values.items())
+    return ", ".join(
+        f"{key} {'auto' if value is None else value}" for key, value in sorted(values.items())
+    )

@@ -17,8 +17,8 @@ State = Literal["finished", "missing", "failed"]
 Grid = tuple[Array, Array]
 """Training steps [I], and the probability of keeping gold at each, by decoding step [I, T]."""
 
-COPY = "copy"
-BASELINES = (COPY, "pretrained", "untuned")  # the rows that are not fine-tuned
+COPY, UNTUNED = "copy", "untuned"
+BASELINES = (COPY, UNTUNED, "pretrained")  # the rows that are not fine-tuned
 VALID, TRAIN = "valid", "train"
 
 
@@ -78,7 +78,7 @@ class Result(Place):
     collapse: str | None = None
     """What was wrong with the outputs of the run's last weights, whichever were chosen."""
     choice: dict[str, Any] = Field({})
-    """For a row that chose among swept values: the winning point's `row`, and its `values`."""
+    """For a row that chose among swept values: the winning point's `values`."""
 
     @property
     def absence(self) -> str:

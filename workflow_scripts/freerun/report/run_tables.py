@@ -6,9 +6,10 @@ from statistics import fmean
 from freerun.metrics import formulas
 from freerun.report.costs import costs_by_seed, relative
 from freerun.report.diagnostics import SUMMARY_LABELS, SUMMARY_NOTES, load_diagnostics
+from freerun.report.measures import score_cell
 from freerun.report.panels import Panel, Row, in_words, load_panels
 from freerun.report.results import BASELINES, Findings
-from freerun.report.score_table import NAMES, score_cell
+from freerun.report.score_table import NAMES
 from freerun.report.selection import chosen, rank
 from freerun.report.specs import TableSpec
 from freerun.report.table import ABSENT, Cell, Column, Part, Section, Table, name_cell, text_cells
@@ -40,7 +41,7 @@ def cost_table(name: str, spec: TableSpec, findings: Findings) -> Table:
         rows = []
         for row in _ordered(panel, spec):
             if not (own := costs[row.strategy]):
-                if row.strategy != "untuned" and not row.first.run:  # or it has no training
+                if not row.first.run:  # or it trains for no updates
                     rows.append(_lacking(row, len(COST_TITLES)))
                 continue
             control = (
@@ -85,11 +86,12 @@ def duration(seconds: float) -> str:
 def sweep_table(name: str, spec: TableSpec, findings: Findings) -> Table:
     parts, records = [], []
     for panel in _panels(spec, findings):
-        metrics, sections = spec.shown_metrics(panel.metrics), {}
+        metrics = formulas.DEFAULT_METRICS[panel.setup.task] if panel.setup else panel.metrics
+        sections: dict[str, Section] = {}
         for point in (row for row in _ordered(panel, spec) if row.first.sweep_of):
             winner = panel.rows[point.first.sweep_of or ""]
-            won = any(each.choice.get("row") == point.strategy for each in winner.results.values())
             values = in_words(point.first.swept)
+            won = values == winner.chosen
             cells = [score_cell(panel, point, metric) for metric in metrics]
             section = sections.setdefault(winner.strategy, Section(winner.label, []))
             section.rows.append([*text_cells(values), *cells, Cell(CHOSEN if won else "")])

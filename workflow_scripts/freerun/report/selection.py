@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from freerun.report.results import COPY, TRAIN, VALID, Place
+from freerun.report.results import COPY, TRAIN, UNTUNED, VALID, Place
 from freerun.report.specs import Block, TableSpec
 
 Each = TypeVar("Each", bound=Place)
@@ -61,14 +61,16 @@ def chosen(spec: TableSpec, places: Iterable[Each]) -> list[Each]:
             on_split = [p for p in covered if (p.split == spec.split if spec.split else p.is_test)]
             return _in_blocks(spec.blocks, on_split)
         case "cost":
-            trained = [p for p in covered if p.split == VALID and p.strategy != COPY]
+            trained = [p for p in covered if p.split == VALID and p.strategy not in (COPY, UNTUNED)]
             return _in_blocks([Block(strategies=spec.strategies)], trained)
         case "sweep":
             rows = spec.strategies or {p.sweep_of for p in covered if p.sweep_of}
             return [p for p in covered if p.split == VALID and (p.sweep_of or p.strategy) in rows]
         case "diagnostics":
             rows = spec.strategies or {p.strategy for p in covered if not p.sweep_of}
-            return [p for p in covered if p.is_diagnosed and p.strategy in rows]
+            return [
+                p for p in covered if p.split == VALID and p.is_diagnosed and p.strategy in rows
+            ]
         case "data":
             return [p for p in covered if not p.sweep_of and p.split != TRAIN]
         case "corpus":

@@ -19,7 +19,7 @@ KEYS: dict[Kind, tuple[str, ...]] = {
     "schedules": ("models", "strategies", "published"),
     "settings": ("models", "published"),
     "cost": ("models", "strategies"),
-    "sweep": ("models", "strategies", "metrics"),
+    "sweep": ("models", "strategies"),
     "diagnostics": ("models", "strategies"),
     "data": (),
 }

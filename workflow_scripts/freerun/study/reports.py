@@ -5,11 +5,12 @@ from typing import Any, TypeVar
 
 from freerun.options import Options
 from freerun.report.figures.specs import FigureSpec, default_figures
-from freerun.report.results import Place
+from freerun.report.results import Place, Setup
 from freerun.report.selection import chosen
 from freerun.report.specs import Kind, TableSpec
 from freerun.study.document import Document
-from freerun.study.entries import Entry, Setup
+from freerun.study.entries import Entry
+from freerun.study.entries import Setup as PlannedSetup
 from freerun.study.methods import RESERVED
 from freerun.study.plan import Plan
 from freerun.study.schema import Study
@@ -31,10 +32,11 @@ Spec = TypeVar("Spec", bound=Options)
 
 
 def plan_reports(
-    study: Study, plan: Plan, setups: list[Setup], entries: list[Entry], document: Document
+    study: Study, plan: Plan, planned: list[PlannedSetup], entries: list[Entry], document: Document
 ) -> None:
     """Add the jobs, their views and their targets. The last job of `all` is the whole report."""
     _check_names(study, plan, entries, document)
+    setups = [Setup(**setup.model_dump()) for setup in planned]
     places = list(map(_place, entries))
     entry_at = dict(zip(map(id, places), entries, strict=True))
     # Given only the report, Snakemake would not miss a model that was deleted by hand.
@@ -127,13 +129,10 @@ def _check_names(study: Study, plan: Plan, entries: list[Entry], document: Docum
     """Each name is a target and a file."""
     owners = {name.lower(): "a row" for name in {*plan.targets, *(e.strategy for e in entries)}}
     owners |= dict.fromkeys([*RESERVED, *GROUPS], "freerun itself")
-    sections = {
-        "comparisons": ("a table", study.comparisons),
-        "figures": ("a figure", study.figures),
-    }
-    for section, (what, names) in sections.items():
-        for name in names:
-            if owner := owners.get(name.lower()):
-                message = f"{owner} uses this name, and each name is a target. Choose another."
-                raise document.error((section, name), message)
-            owners[name.lower()] = what
+    named = [("comparisons", name, "a table") for name in study.comparisons]
+    named += [("figures", name, "a figure") for name in study.figures]
+    for section, name, what in named:
+        if owner := owners.get(name.lower()):
+            message = f"{owner} uses this name, and each name is a target. Choose another."
+            raise document.error((section, name), message)
+        owners[name.lower()] = what

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable
 
 from freerun.errors import UserError
 from freerun.report.constants import SCHEDULE_ITEMS, schedule_constants, settings_of
-from freerun.report.results import TRAIN, Place
+from freerun.report.results import TRAIN, Place, Setup
 from freerun.report.selection import by_panel, lines
 from freerun.report.specs import Published, TableSpec
 from freerun.study.document import Document, Location, unknown
-from freerun.study.entries import Setup
 
 NEEDED = {
     "sweep": "a strategy with several values for a key",

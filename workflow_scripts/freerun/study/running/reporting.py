@@ -74,17 +74,17 @@ def _gather(job: Job, finished: Mapping[str, Path], errors: Mapping[str, str]) -
     settings = job.settings
 
     @cache
-    def read(key: str | None, file: str) -> dict[str, Any]:
+    def read(key: str, file: str) -> dict[str, Any]:
         """Empty if the job is not finished, or is not of the kind that writes the file."""
         is_there = key in finished and (finished[key] / file).exists()
-        return read_json(finished[key] / file) if key and is_there else {}
+        return read_json(finished[key] / file) if is_there else {}
 
     setups = [Setup(**setup) for setup in settings["setups"]]
     languages = {setup.dataset: setup.source_language for setup in setups}
     results, corpora = [], {setup.dataset: {setup.corpus: None} for setup in setups}
     for entry in settings["entries"]:
         results.append(_result(entry, languages[entry["dataset"]], finished, errors, read))
-        corpora[entry["dataset"]][entry.get("corpus")] = None
+        corpora[entry["dataset"]][entry.get("corpus", "")] = None
     tables, figures = settings.get("tables", []), settings.get("figures", [])
     return Findings(
         results,
@@ -107,7 +107,7 @@ def _result(
     language: str,
     finished: Mapping[str, Path],
     errors: Mapping[str, str],
-    read: Callable[[str | None, str], dict[str, Any]],
+    read: Callable[[str, str], dict[str, Any]],
 ) -> Result:
     """An entry lacks the jobs that its table or figure does not wait for."""
     place, split = dict(entry), entry["split"]

@@ -1,0 +1,58 @@
+import re
+
+import pytest
+
+from freerun.report.answer import answer
+from freerun.report.results import Findings
+from freerun.report.specs import TableSpec
+from pretending import write_run
+
+
+def said(results, **keys):
+    return " ".join(answer(Findings(results, tables={"t": TableSpec(metrics=["bleu"], **keys)})))
+
+
+def test_it_says_what_helped_at_what_cost_and_what_hurt(result, bleu_with, tmp_path):
+    def trained(name, right, seconds, **keys):
+        record = write_run(tmp_path / name, seconds=seconds)
+        return result(name, right, run=tmp_path / name, record=record, **keys)
+
+    results = [trained("teacher_forcing", 6, 2), result("teacher_forcing.long", 8)]
+    results += [trained("good", 8, 5, also_against="teacher_forcing.long"), result("bad", 4)]
+    text = said([*results, result("copy", 0), result("same", 6, collapse="repetitive")])
+    assert (
+        f"Better than teacher_forcing: good ({bleu_with(8) - bleu_with(6):+.2f} BLEU, for 2.5 "
+        "times the training time, at equal arithmetic no significant difference). "
+        f"Worse than teacher_forcing: bad ({bleu_with(4) - bleu_with(6):+.2f} BLEU). "
+        "No significant difference: same."
+    ) in text
+    assert "one seed" in text and "same, seed 1: repetitive" in text
+    assert "copy" not in text and "not finished" not in text
+
+
+def test_a_gain_that_the_correction_takes_away_did_not_help(result):
+    results = [result("teacher_forcing", 6), result("slight", [7] * 6 + [6] * 114)]
+    assert "Better than" in said(results)
+    text = said(results + [result(f"same{index}", 6) for index in range(8)])
+    assert "No strategy was shown to help." in text and "Better than" not in text
+
+
+def test_the_gain_that_could_have_been_seen_is_that_of_the_test(result, bleu_with):
+    """With one test and one seed, it is half the interval: 1.96 standard errors of the mean."""
+    text = said([result("teacher_forcing", 6), result("noisy", [5, 7] * 60)])
+    error = (bleu_with(7) - bleu_with(5)) / 2 / 120**0.5
+    assert float(re.search(r"below about ([\d.]+) BLEU", text)[1]) == pytest.approx(
+        1.96 * error, rel=0.08
+    )
+
+
+def test_a_control_that_loses_to_its_start_is_pointed_out(result):
+    text = said([result("pretrained", 8), result("teacher_forcing", 6), result("ours", 7)])
+    assert re.search(r"pretrained beats teacher_forcing \(\+[\d.]+ BLEU\): training on hurt", text)
+
+
+def test_a_dead_control_gives_no_verdict(result):
+    dead = result("teacher_forcing", 6).model_copy(update={"state": "failed", "scores": None})
+    text = said([dead, result("ours", 9)])
+    assert "1 of 2 runs lack scores, 1 of them because a job failed" in text
+    assert "Nothing can be compared yet." in text and "help" not in text
