@@ -11,9 +11,12 @@ from freerun.errors import UserError
 from freerun.files import read_json, write_json, write_lines
 from freerun.metrics.scores import corpus_scores
 from freerun.models.model import Encoding, Model
+from freerun.models.pretrained.fetch import fetch_model
+from freerun.models.pretrained.options import PretrainedOptions
 from freerun.report.diagnostics import FILE, load_diagnostics
 from freerun.search.options import DecodeOptions
 from freerun.search.translator import Translator
+from hub_toys import hub_folder
 from toy_folders import toy_folder
 from toys import ARCHITECTURES, number_pairs, random_sequences, sequences, toy_model
 
@@ -158,3 +161,18 @@ def test_a_folder_is_measured_as_translate_would_decode_it(toy_corpus, tmp_path)
     write_json(tmp_path / FILE, read_json(tmp_path / FILE) | {"format": 2})
     with pytest.raises(UserError, match="later freerun"):
         load_diagnostics(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["bart", "t5", "prophetnet"])
+def test_a_pretrained_summariser_is_measured_on_text_longer_than_its_positions(kind, tmp_path):
+    options = PretrainedOptions(pretrained=str(hub_folder(tmp_path / "hub", kind)))
+    fetch_model(options, "en", "en", "summarization", tmp_path)
+    sources = ["one two three " * 99, "four five", "six"]
+    write_split(tmp_path, "valid", sources, ["one two <n> three four", "five " * 300, "six"])
+    settings = DiagnosticOptions(beams=[1]), DecodeOptions(beam=2, max_length=9)
+    diagnose(tmp_path / "model", tmp_path, "valid", "en", "summarization", *settings, tmp_path)
+    found = load_diagnostics(tmp_path)
+    assert (found.metric, found.steps.tokens[0]) == ("Mean ROUGE", 3)
+    assert found.recovery.rest > 0
+    assert len(found.steps.tokens) == 301 if kind == "t5" else len(found.steps.tokens) <= 128

@@ -7,7 +7,9 @@ import pytest
 from matplotlib.style import context
 from pydantic import ValidationError
 
+from freerun.files import read_json, write_json
 from freerun.metrics.stored import Score, mean_score, save_scores
+from freerun.report.diagnostics import FILE
 from freerun.report.figures import write_figure
 from freerun.report.figures.buckets import length_buckets
 from freerun.report.figures.by_cost import ticks_around
@@ -155,6 +157,15 @@ def test_diagnostics_pool_seeds_count_each_run_once_and_drop_thin_steps(tmp_path
     assert precision.plots[0].note == "Not finished: later"
     assert chart_of(results, "recovery").plots[0].panes[0].lines[0].y == pytest.approx([0.5, 0.05])
     assert column(chart_of(results, "quality_by_beam"), "score") == [26, 29]
+
+
+def test_references_too_short_to_corrupt_leave_an_empty_curve(tmp_path):
+    result = diagnosed(place(CONTROL, split="valid"), tmp_path)
+    stored = read_json(result.diagnostics / FILE)
+    stored["recovery"] |= dict.fromkeys(["tokens", "clean", "corrupted"], (0, 0))
+    write_json(result.diagnostics / FILE, stored)
+    write_figure("f", FigureSpec(kind="recovery"), findings_of([result]), tmp_path)
+    assert len((tmp_path / "f.csv").read_text().splitlines()) == 1
 
 
 def test_schedules_have_the_published_values_without_any_run():

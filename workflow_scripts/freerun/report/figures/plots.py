@@ -34,7 +34,7 @@ class Cell:
 def size_of(plot: Plot | HeatMap) -> tuple[float, float]:
     if isinstance(plot, HeatMap):
         return MAP_WIDTH, MAP_HEIGHT
-    lines = [label.count("\n") + 1.25 for label, _ in legend_of(plot)]
+    lines = [1.1 * label.count("\n") + 1.3 for label, _ in legend_of(plot)]
     half = math.ceil(len(lines) / 2)
     legend = TEXT_LINE * max(sum(lines[:half]), sum(lines[half:]))
     panes = sum(pane.height + GAP for pane in plot.panes)

@@ -163,7 +163,7 @@ class FigureSpec(Options):
         covered = [setup for setup in setups if self.covers(setup.dataset, setup.model)]
         here = [each for each in entries if self.covers(each.dataset, each.model)]
         rows = [each.strategy for each in here]
-        names = {
+        names: dict[str, tuple[Sequence[str | None], list[str]]] = {
             "datasets": (self.datasets, [setup.dataset for setup in setups]),
             "models": (self.models, [setup.model for setup in setups]),
             "strategies": (self.strategies, rows),
@@ -173,7 +173,7 @@ class FigureSpec(Options):
             "metric": ([self.metric], [name for setup in covered for name in setup.metrics]),
         }
         for key, (given, known) in names.items():
-            if wrong := [name for name in given or [] if name and name not in known]:
+            if wrong := [name for name in given if name and name not in known]:
                 choices = ", ".join(dict.fromkeys(known)) or NOTHING_TO_CHOOSE
                 return [(key, f"this figure cannot use {wrong[0]!r}. The choices are: {choices}.")]
         if self.kind in DIAGNOSTIC_KINDS and not self.rests_on(here):

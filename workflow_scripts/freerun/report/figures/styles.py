@@ -60,7 +60,7 @@ def look(line: Line) -> dict[str, Any]:
 @cache
 def wrapped(name: Name, inches: float, lines: int, size: float = 7, bold: bool = False) -> str:
     """The text, or its stand-in where the font would draw empty boxes, broken to fit a width."""
-    properties = FontProperties([FONT], size=size, weight="bold" if bold else "normal")
+    properties = FontProperties(family=FONT, size=size, weight="bold" if bold else "normal")
     font, text = get_font(findfont(properties)), one_line(name.text)
     if not all(font.get_char_index(ord(character)) for character in text):
         text = name.plain
