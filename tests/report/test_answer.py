@@ -24,7 +24,7 @@ def test_it_says_what_helped_at_what_cost_and_what_hurt(result, bleu_with, tmp_p
         f"Better than teacher_forcing: good ({bleu_with(8) - bleu_with(6):+.2f} BLEU, for 2.5 "
         "times the training time, at equal arithmetic no significant difference). "
         f"Worse than teacher_forcing: bad ({bleu_with(4) - bleu_with(6):+.2f} BLEU). "
-        "No significant difference: same."
+        "No significant difference: same (+0.00 BLEU)."
     ) in text
     assert "one seed" in text and "same, seed 1: repetitive" in text
     assert "copy" not in text and "not finished" not in text
@@ -44,6 +44,12 @@ def test_the_gain_that_could_have_been_seen_is_that_of_the_test(result, bleu_wit
     assert float(re.search(r"below about ([\d.]+) BLEU", text)[1]) == pytest.approx(
         1.96 * error, rel=0.08
     )
+
+
+def test_it_says_when_no_gain_could_have_been_seen(result):
+    results = [result("teacher_forcing", 6, seed=seed) for seed in (1, 2)]
+    results += [result("ours", right, seed=seed) for seed, right in enumerate([5, 9], start=1)]
+    assert "no gain could have been marked" in said(results)
 
 
 def test_a_control_that_loses_to_its_start_is_pointed_out(result):

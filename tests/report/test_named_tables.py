@@ -74,6 +74,14 @@ def test_koehns_test_is_used_on_request_and_keeps_a_loss_a_loss(result, build):
     assert "Koehn" in table.notes[0]
 
 
+def test_what_the_correction_takes_away_can_have_a_hollow_mark(result, build):
+    results = [result("teacher_forcing", 6), *(result(f"same{index}", 6) for index in range(8))]
+    results += [result(name, [n] * 6 + [6] * 114) for name, n in {"up": 7, "down": 5}.items()]
+    table, rows = build([*results, result("clear", 8)], uncorrected_marks=True)
+    assert [row[2].mark for row in table.parts[0].sections[0].rows[-4:]] == ["", "△", "▽", "▲"]
+    assert [row["verdict"] for row in rows[-3:]] == ["", "", "better"]
+
+
 def test_a_rise_in_an_error_rate_is_a_loss(result, build, tmp_path):
     results = []
     for name, errors in {"teacher_forcing": 0.5, "more": 0.6, "fewer": 0.4}.items():
@@ -200,7 +208,7 @@ def awkward(request, result, build):
     results.append(unscored(result("dead", 6), "failed"))
     published = {"source": AWKWARD, "quoted": {"tiny": {AWKWARD: {"news": "1.00 ± .1*"}}}}
     blocks = [{"title": AWKWARD, "against": "a_b"}]
-    keys = {"caption": AWKWARD, "layout": request.param, "double_mark": 0.01}
+    keys = {"caption": AWKWARD, "layout": request.param, "uncorrected_marks": True}
     return build(results, blocks=blocks, published=published, **keys)[0]
 
 

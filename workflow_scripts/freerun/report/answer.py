@@ -1,9 +1,10 @@
 """The study's answer in plain words. It quotes the tables' corrected tests, and makes no others."""
 
-import math
+import sys
 from collections.abc import Iterator
 from statistics import median
 
+from freerun.metrics.formulas import METRICS
 from freerun.report.comparison import Comparison, Difference, compare
 from freerun.report.costs import costs_by_seed, relative
 from freerun.report.notes import collapsed_runs
@@ -68,8 +69,11 @@ def _of_panel(comparison: Comparison, panel: Panel) -> Iterator[str]:
             rows = (_described(comparison, panel, e) for e in matching if e.reference == reference)
             yield f"{words} {panel.rows[reference].label}: {'; '.join(rows)}."
     if undecided := [line for line in tested if not outcomes[line]]:
-        labels = dict.fromkeys(panel.rows[line.strategy].label for line in undecided)
-        yield f"No significant difference: {'; '.join(labels)}."
+        rows = (
+            f"{panel.rows[line.strategy].label} ({_gain(panel, *next(iter(tested[line].items())))})"
+            for line in undecided
+        )
+        yield f"No significant difference: {'; '.join(rows)}."
         yield _sensitivity(comparison, panel, undecided)
     if tested and (waiting := [line for line in lines if line not in tested]):
         yield f"Not compared yet: {'; '.join(panel.rows[e.strategy].label for e in waiting)}."
@@ -84,13 +88,13 @@ def _differences(comparison: Comparison, panel: Panel, line: Line) -> dict[str, 
     }
 
 
+def _gain(panel: Panel, metric: str, difference: Difference) -> str:
+    return f"{difference.gain.value:+.{panel.digits(metric)}f} {panel.label(metric)}"
+
+
 def _gains(panel: Panel, differences: dict[str, Difference]) -> str:
     """Only the significant ones."""
-    return " and ".join(
-        f"{each.gain.value:+.{panel.digits(metric)}f} {panel.label(metric)}"
-        for metric, each in differences.items()
-        if each.verdict
-    )
+    return " and ".join(_gain(panel, *item) for item in differences.items() if item[1].verdict)
 
 
 def _described(comparison: Comparison, panel: Panel, line: Line) -> str:
@@ -119,8 +123,8 @@ def _sensitivity(comparison: Comparison, panel: Panel, lines: list[Line]) -> str
         if (difference := _differences(comparison, panel, line).get(metric))
     }
     smallest = median(comparison.smallest_marked(panel, metric, *pair) for pair in found)
-    if math.isinf(smallest):
-        return "The table has so many tests that no gain could have been marked."
+    if smallest > (100 if metric in METRICS else sys.float_info.max):
+        return "With so many tests for so few seeds, no gain could have been marked."
     rises = panel.higher_is_better(metric)
     largest = max(0, *(gain.high if rises else -gain.low for gain in found.values()))
     digits, label = panel.digits(metric), panel.label(metric)

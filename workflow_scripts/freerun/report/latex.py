@@ -28,6 +28,8 @@ SYMBOLS = {
     "←": "leftarrow",
     "▲": "uparrow",
     "▼": "downarrow",
+    "△": "triangle",
+    "▽": "bigtriangledown",
 }
 REPLACEMENTS = {
     **{character: f"\\{character}" for character in "&%$#_{}"},

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from freerun.metrics.significance import verdict
 from freerun.report.comparison import Comparison
 from freerun.report.notes import INCOMPLETE, RIVAL
 from freerun.report.panels import Panel, Row
@@ -10,6 +11,8 @@ from freerun.report.selection import Line
 from freerun.report.specs import Block
 from freerun.report.table import ABSENT, Cell
 from freerun.report.text import MARKS
+
+HOLLOW_MARKS = {"better": "△", "worse": "▽", "": ""}
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,15 @@ class Measure:
             difference.gain,
             f"+.{panel.digits(self.metric)}f",
         )
-        marks = 2 if difference.p_holm < (spec.double_mark or 0) else 1
+        mark = MARKS[difference.verdict].strip()
+        mark *= 2 if difference.p_holm < (spec.double_mark or 0) else 1
+        if spec.uncorrected_marks and not mark:
+            mark = HOLLOW_MARKS[
+                verdict(gain.value, gain.p_value, panel.higher_is_better(self.metric))
+            ]
         return Cell(
             f"{gain.value:{number}}",
-            MARKS[difference.verdict].strip() * marks,
+            mark,
             f"[{gain.low:{number}}, {gain.high:{number}}]" if spec.layout == "stacked" else "",
         )
 

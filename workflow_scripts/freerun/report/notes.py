@@ -34,6 +34,8 @@ def _of_tests(comparison: Comparison, has_numbers: bool) -> Iterator[str]:
             f"{TEST_NAMES[spec.test]} ({RESAMPLES:,} resamples) with Holm's correction for the "
             f"table's {counted(tests, 'test')}. {where} uncorrected 95 % intervals."
         )
+    if tests and spec.uncorrected_marks:
+        yield "△ and ▽ are significant only without the correction, so chance earns some of them."
     if tests >= ALPHA * (RESAMPLES + 1):
         yield "With so many tests no mark can be earned. Divide them among several tables."
     if any(block.against for block in spec.blocks):

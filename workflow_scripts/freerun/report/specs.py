@@ -13,7 +13,7 @@ COMMON_KEYS = ("kind", "caption", "datasets")
 KEYS: dict[Kind, tuple[str, ...]] = {
     "scores": (
         *("models", "split", "metrics", "blocks", "layout"),
-        *("test", "double_mark", "published"),
+        *("test", "double_mark", "uncorrected_marks", "published"),
     ),
     "corpus": ("published",),
     "schedules": ("models", "strategies", "published"),
@@ -96,6 +96,8 @@ class TableSpec(Options):
     test: Literal["two_sided", "koehn"] = "two_sided"
     double_mark: float | None = Field(None, gt=0, lt=0.05)
     """A corrected p below this doubles the mark."""
+    uncorrected_marks: bool = False
+    """Give a hollow mark to what is significant only before the correction."""
     published: Published | None = None
 
     @model_validator(mode="after")
