@@ -29,6 +29,7 @@ FAMILIES = {
     "mbart": ("mbart", SCALED, [], [20], [21]),
     "pegasus": ("pegasus", SCALED, [], [], [0]),
     "marian": ("marian", SCALED | {"activation_function": "swish"}, [20], [], [0]),
+    "marian-apart": ("marian", SCALED | {"share_encoder_decoder_embeddings": False}, [], [], [0]),
     "m2m_100": ("m2m_100", SCALED, [20], [], [EOS, 21]),
     "t5": ("t5", T5, [20, 21, 22], [], [0]),
     "mt5": ("mt5", T5, [], [], [0]),
@@ -44,7 +45,7 @@ def transformers():
 def toy_network(family, vocabulary, **tokens):
     model_type, settings, *_ = FAMILIES[family]
     sizes = {"vocab_size": vocabulary}
-    if family == "marian":
+    if model_type == "marian":
         sizes["decoder_vocab_size"] = vocabulary
     config = transformers().AutoConfig.for_model(model_type, **settings | sizes | tokens)
     network = transformers().AutoModelForSeq2SeqLM.from_config(config).eval()
@@ -70,7 +71,7 @@ def toy_pretrained(family, vocabulary):
 
 
 WORDS = "one two three four five six seven eight nine ten eins zwei drei vier fünf sechs sieben"
-WORDS = f"{WORDS} acht neun zehn translate: summarize:".split()  # noqa: SIM905
+WORDS = f"{WORDS} acht neun zehn translate: summarize:".split()
 LETTERS = sorted({*chain(*WORDS), *"<>/"})
 PIECES = ["▁", *(f"▁{word}" for word in WORDS), *LETTERS]
 
@@ -101,10 +102,14 @@ def pieces_and_vocabulary(folder, extra):
     """The two files of a tokeniser that runs on SentencePiece itself."""
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(WORDS), model_writer=model, vocab_size=40, minloglevel=2
+        sentence_iterator=iter(WORDS),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=90,
+        minloglevel=2,
     )
     pieces = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
-    tokens = ["<s>", "<pad>", "</s>", "<unk>", *map(pieces.id_to_piece, range(3, 40)), *extra]
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", *map(pieces.id_to_piece, range(3, 90)), *extra]
     (folder / "pieces").write_bytes(model.getvalue())
     (folder / "vocabulary").write_text(json.dumps(numbered(tokens)))
     return str(folder / "pieces"), str(folder / "vocabulary")

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 
 from freerun.search.choosing import most_likely
 from freerun.search.generate import generate
-from freerun.strategies.registry import load_method, method_names
+from freerun.strategies.registry import method_names
 from hub_toys import FAMILIES
 from matrix import BUSIER
 from toys import gradient_of, random_sequences, toy_batch, toy_model, toy_strategy, whole_update
@@ -132,7 +132,7 @@ def test_each_weight_is_listed_once_and_fixed_positions_are_not_weights(family):
     theirs = {
         weight
         for name, weight in model.network.named_parameters()
-        if not (family in ("marian", "pegasus") and "embed_positions" in name)
+        if not (family.startswith(("marian", "pegasus")) and "embed_positions" in name)
     }
     assert set(model.parameters()) == theirs
 
@@ -144,7 +144,9 @@ def test_every_strategy_gives_a_gradient(family, method):
     strategy = toy_strategy(method, model, lengths=(4, 5, 3), **BUSIER.get(method, {}))
     if strategy.preparation_steps:
         early = whole_update(batch, -1)
-        strategy.after_update(early, strategy.prepare(model, batch, early)[1])
+        _, logged = strategy.prepare(model, batch, early)
+        with torch.no_grad():
+            strategy.after_update(early, logged)
     loss, _ = strategy(model, batch, whole_update(batch, 50))
     gradient = gradient_of(loss, model)
     assert loss.isfinite() and gradient.isfinite().all() and gradient.any()

@@ -45,13 +45,13 @@ def refusal(folder, pair=("en", "de"), **options):
     return str(refused.value)
 
 
-def generated(folder, lines, **options):
+def generated(folder, lines, lead=1, **options):
     network = transformers().AutoModelForSeq2SeqLM.from_pretrained(folder)
     tokenizer = transformers().AutoTokenizer.from_pretrained(folder)
     outputs = [
         network.generate(**tokenizer(line, return_tensors="pt"), **options) for line in lines
     ]
-    texts = [tokenizer.decode(output[0], skip_special_tokens=True) for output in outputs]
+    texts = [tokenizer.decode(output[0, lead:], skip_special_tokens=True) for output in outputs]
     return [" ".join(text.split()) for text in texts]
 
 
@@ -72,7 +72,7 @@ def test_a_tuned_model_gives_the_same_text_in_transformers(theirs, toy_corpus, t
     lengths = {"min_length": 4, "max_length": 9}
     ours = Translator(tuned, beam=1, min_length=5 - lead, max_length=10 - lead).translate(LINES)
     prefixed = [PREFIXES.get(kind, "") + line for line in LINES]
-    assert all(ours) and ours == generated(tuned, prefixed, **lengths)
+    assert all(ours) and ours == generated(tuned, prefixed, lead, **lengths)
 
 
 @pytest.mark.parametrize(
@@ -226,6 +226,12 @@ def test_a_tokeniser_that_outgrows_its_network_is_refused(theirs, tmp_path):
     tokenizer.save_pretrained(folder)
     with pytest.raises(UserError, match="and its network only"):
         fetched(folder, tmp_path)
+
+
+def test_a_missing_tokeniser_is_not_made_up(theirs, tmp_path):
+    for name in ("config.json", "model.safetensors"):
+        shutil.copy(theirs("t5") / name, tmp_path)
+    assert "has no tokeniser" in refusal(tmp_path)
 
 
 def test_dropout_can_be_replaced_and_a_tuned_folder_keeps_its_prefix(theirs, tmp_path):

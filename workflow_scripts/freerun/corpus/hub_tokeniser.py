@@ -34,9 +34,14 @@ def load_tokenizer(name: str | Path, revision: str | None = None) -> Any:
     from transformers import AutoTokenizer
 
     try:
-        return AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
     except Exception as error:  # each kind of tokeniser fails in its own way
         raise UserError(f"The tokeniser of {name} cannot be loaded: {error}") from None
+    # Without its files, Transformers makes up a tokeniser that knows no word. ByT5's needs none.
+    files = [Path(name) / file for file in tokenizer.vocab_files_names.values()]
+    if Path(name).is_dir() and files and not any(file.exists() for file in files):
+        raise UserError(f"{name} has no tokeniser. Add it with the tokeniser's `save_pretrained`.")
+    return tokenizer
 
 
 class HubTokeniser:

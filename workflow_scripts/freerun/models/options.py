@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from freerun.models.pretrained.options import PretrainedOptions
 from freerun.options import Options
 
+SETTINGS = "model.json"  # in a model folder
+
 Precision = Literal["auto", "fp32", "bf16"]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Layers = Annotated[int, Field(ge=1, le=128)]

@@ -17,7 +17,13 @@ from freerun.errors import UserError
 from freerun.files import flush_to_disk, read_json, write_json
 from freerun.models.gru import GruModel
 from freerun.models.model import Model
-from freerun.models.options import Architecture, GruOptions, RnnSearchOptions, TransformerOptions
+from freerun.models.options import (
+    SETTINGS,
+    Architecture,
+    GruOptions,
+    RnnSearchOptions,
+    TransformerOptions,
+)
 from freerun.models.pretrained.options import Framing, PretrainedOptions
 from freerun.models.rnnsearch import RnnSearch
 from freerun.models.tied import Vocabulary
@@ -26,7 +32,7 @@ from freerun.models.two_streams import TwoStreamTransformer
 from freerun.options import Options, Task
 
 FORMAT = 2  # 1 had only the architecture and the vocabulary
-SETTINGS, WEIGHTS = "model.json", "model.safetensors"
+WEIGHTS = "model.safetensors"
 
 
 class ModelSettings(Options):
@@ -64,8 +70,7 @@ def save_model(model: Model, settings: ModelSettings, subwords: Subwords, folder
     model.save_weights(folder / WEIGHTS)
     flush_to_disk(folder / WEIGHTS)
     for file in subwords.files:
-        if file.parent != folder:
-            shutil.copyfile(file, folder / file.name)
+        shutil.copyfile(file, folder / file.name)
 
 
 def load_settings(folder: Path) -> ModelSettings:

@@ -10,13 +10,13 @@ from freerun.corpus.hub_tokeniser import load_tokenizer, need_transformers
 from freerun.corpus.subwords import Subwords
 from freerun.errors import UserError
 from freerun.files import read_json
-from freerun.models.options import Architecture
+from freerun.models.options import SETTINGS, Architecture
 from freerun.models.pretrained.options import FAMILIES, PretrainedOptions
 from freerun.options import Task
 
-SETTINGS, CONFIG = "model.json", "config.json"
+CONFIG = "config.json"
 HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
-READ_SUFFIXES = {".json", ".txt", ".model", ".spm", ".safetensors"}
+READ_SUFFIXES = {".json", ".txt", ".model", ".spm", ".tokenizer", ".safetensors"}
 
 
 def check(

@@ -2,6 +2,7 @@
 
 import pickle
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -87,14 +88,6 @@ def convert(
     check_sizes(tokenizer, network, framing)
     tell_generate(network, framing, {usage.task_name: usage.parameters | {"prefix": usage.prefix}})
 
-    tokenizer.save_pretrained(output)
-    subwords = HubSubwords(
-        files=sorted(file.name for file in output.iterdir()),
-        eos=framing.eos,
-        gap=usage.prefix.removeprefix(usage.prefix.rstrip()),
-        sentence_breaks=task == "summarization",
-    )
-    write_json(output / HUB_SUBWORDS, subwords.model_dump())
     model = adapted(network, framing, options)
     settings = ModelSettings(
         architecture=options,
@@ -103,7 +96,16 @@ def convert(
         decoding=decoding_of(generation, framing),
         framing=framing,
     )
-    save_model(model, settings, Subwords(output), output)
+    with TemporaryDirectory() as scratch:
+        tokenizer.save_pretrained(scratch)
+        subwords = HubSubwords(
+            files=sorted(file.name for file in Path(scratch).iterdir()),
+            eos=framing.eos,
+            gap=usage.prefix.removeprefix(usage.prefix.rstrip()),
+            sentence_breaks=task == "summarization",
+        )
+        write_json(Path(scratch) / HUB_SUBWORDS, subwords.model_dump())
+        save_model(model, settings, Subwords(Path(scratch)), output)
 
 
 def check_sizes(tokenizer: Any, network: Any, framing: Framing) -> None:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from langcodes import Language, LanguageTagError
+from langcodes import Language
+from langcodes.tag_parser import LanguageTagError
 
 from freerun.errors import UserError
 from freerun.models.pretrained.options import PretrainedOptions

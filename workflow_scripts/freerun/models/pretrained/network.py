@@ -185,6 +185,7 @@ class Pretrained(Model):
 
 def plain(module: Any) -> nn.Embedding:
     """The same weight as a table that scales nothing, and that optimisers know for one."""
-    table = nn.Embedding(*module.weight.shape, getattr(module, "padding_idx", None), device="meta")
+    rows, width = module.weight.shape
+    table = nn.Embedding(rows, width, getattr(module, "padding_idx", None), device="meta")
     table.weight = module.weight
     return table
