@@ -5,12 +5,21 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from freerun.models.hardware import computing_in
 from freerun.search.choosing import most_likely
 from freerun.search.generate import generate
 from freerun.strategies.registry import method_names
 from hub_toys import FAMILIES
 from matrix import BUSIER
-from toys import gradient_of, random_sequences, toy_batch, toy_model, toy_strategy, whole_update
+from toys import (
+    CPU,
+    gradient_of,
+    random_sequences,
+    toy_batch,
+    toy_model,
+    toy_strategy,
+    whole_update,
+)
 
 CLOSE = {"atol": 1e-4, "rtol": 1e-4}
 each_family = pytest.mark.parametrize("family", FAMILIES)
@@ -137,9 +146,14 @@ def test_each_weight_is_listed_once_and_fixed_positions_are_not_weights(family):
     assert set(model.parameters()) == theirs
 
 
-@each_family
+@pytest.mark.parametrize(
+    ("family", "dtype"),
+    [(family, torch.float32) for family in FAMILIES]
+    + [(family, torch.bfloat16) for family in ("t5", "marian", "prophetnet")],
+    ids=str,
+)
 @pytest.mark.parametrize("method", [name for name in method_names() if name != "error_correction"])
-def test_every_strategy_gives_a_gradient(family, method):
+def test_every_strategy_gives_a_gradient(family, dtype, method):
     model, batch = toy_model(family).train(), toy_batch((3, 6, 5), (4, 5, 3))
     strategy = toy_strategy(method, model, lengths=(4, 5, 3), **BUSIER.get(method, {}))
     if strategy.preparation_steps:
@@ -147,6 +161,7 @@ def test_every_strategy_gives_a_gradient(family, method):
         _, logged = strategy.prepare(model, batch, early)
         with torch.no_grad():
             strategy.after_update(early, logged)
-    loss, _ = strategy(model, batch, whole_update(batch, 50))
+    with computing_in(CPU, dtype):
+        loss, _ = strategy(model, batch, whole_update(batch, 50))
     gradient = gradient_of(loss, model)
     assert loss.isfinite() and gradient.isfinite().all() and gradient.any()
