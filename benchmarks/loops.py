@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from freerun.corpus.arrays import EncodedPairs
-from freerun.corpus.subwords import BOS, EOS, PAD, Subwords
+from freerun.corpus.subwords import Subwords
+from freerun.corpus.tokens import BOS, EOS, PAD
 from freerun.models.hardware import computing_in, keep_freed_memory, start_device
 from freerun.models.options import TransformerOptions
 from freerun.models.storage import settings_for

@@ -23,7 +23,7 @@ from freerun.study.store import Store
 with plain_errors():
     if workflow.is_main_process:
         settings = workflow.config_settings
-        PLAN = load_plan(choose_study(settings.configfiles, settings.config), Store())
+        PLAN = load_plan(choose_study(settings.configfiles), Store(), settings.config)
         SESSION = Session(PLAN, Store())
         SESSION.sync_markers()
         TERMINAL = Terminal(logger, quiet="FREERUN_QUIET" in os.environ)

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from freerun.corpus.subwords import EOS
+from freerun.corpus.tokens import EOS
 from freerun.strategies.outputs import sequence_log_probs
 from freerun.strategies.strategy import Batch, Update
 from toys import gradient_of, sequences, toy_model

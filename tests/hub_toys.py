@@ -8,7 +8,7 @@ import pytest
 import sentencepiece
 import torch
 
-from freerun.corpus.subwords import EOS
+from freerun.corpus.tokens import EOS
 from freerun.models.pretrained.options import Framing, PretrainedOptions
 
 RATES = {"dropout": 0.1, "attention_dropout": 0.1, "activation_dropout": 0.1}

@@ -10,12 +10,18 @@ import pytest
 
 from freerun.corpus.arrays import EncodedPairs
 from freerun.corpus.cleaning import clean
+from freerun.corpus.lead import write_lead
 from freerun.corpus.readers import read_aligned
+from freerun.corpus.sampling import write_training_sample
 from freerun.corpus.subwords import Subwords
+from freerun.diagnostics.measure import diagnose
+from freerun.diagnostics.options import DiagnosticOptions
 from freerun.files import read_json, read_lines, sha256, write_lines
 from freerun.metrics.scores import score_files
 from freerun.metrics.stored import load_scores
 from freerun.models.options import PRESETS, TransformerOptions
+from freerun.models.pretrained.fetch import fetch_model
+from freerun.models.pretrained.options import PretrainedOptions
 from freerun.models.storage import save_model, settings_for
 from freerun.report.results import Result
 from freerun.report.tables import write_table
@@ -25,6 +31,7 @@ from freerun.study.revisions import REVISIONS
 from freerun.training.budget import budget_for
 from freerun.training.options import TrainingOptions
 from freerun.training.run import train
+from hub_toys import hub_folder
 from toys import ARCHITECTURES, log_of, number_pairs, toy_model, toy_task
 
 STORED = Path(__file__).with_name("revisions.json")
@@ -37,6 +44,19 @@ def of_clean(corpus, folder):
     names = {"train": ("source", "target"), "valid": ("held", "held")}
     clean({split: read_aligned(folder / a, folder / b) for split, (a, b) in names.items()}, folder)
     return {name: read_lines(folder / name) for name in ("train.src", "train.ref", "valid.src")}
+
+
+def of_sample_training(corpus, folder):
+    write_training_sample(corpus / "corpus", folder, pairs_per_bin=2)
+    return {"sources": read_lines(folder / "train.src")}
+
+
+def of_fetch_model(corpus, folder):
+    options = PretrainedOptions(pretrained=str(hub_folder(folder / "hub", "t5")))
+    fetch_model(options, "en", "de", "summarization", folder)
+    stored = read_json(folder / "model" / "model.json")
+    ids = Subwords(folder / "model").source.encode(["one two"])
+    return {"framing": stored["framing"], "decoding": stored["decoding"], "ids": ids}
 
 
 def of_subwords(corpus, folder):
@@ -72,11 +92,28 @@ def of_train(corpus, folder):
     return results
 
 
-def of_decode(corpus, folder):
+def untrained(corpus, folder):
     subwords = Subwords(corpus / "subwords")
     model = toy_model(vocabulary=subwords.target.size)  # training would amplify a CPU's rounding
     save_model(model, settings_for(model.options, subwords), subwords, folder)
-    found = Translator(folder).n_best(number_pairs(3, seed=5)[0])
+    return folder
+
+
+def of_write_lead(corpus, folder):
+    pairs = [(f"Item {n} came. It was late. Nobody cared.", f"Item {n} was late.") for n in "abc"]
+    clean({"train": pairs[:2], "valid": pairs[2:]}, folder, task="summarization")
+    write_lead(folder, "valid", folder / "lead")
+    return {"lead": read_lines(folder / "lead")}
+
+
+def of_diagnose(corpus, folder):
+    options, text = DiagnosticOptions(segments=6), (corpus / "corpus", "valid", "de", "translation")
+    diagnose(untrained(corpus, folder), *text, options, DecodeOptions(), folder)
+    return dict(DiagnosticOptions()) | read_json(folder / "diagnostics.json")
+
+
+def of_decode(corpus, folder):
+    found = Translator(untrained(corpus, folder)).n_best(number_pairs(3, seed=5)[0])
     return dict(DecodeOptions()) | {
         "found": [[[len(each.text), each.score] for each in n_best] for n_best in found]
     }
@@ -111,10 +148,13 @@ def of_report(corpus, folder):
 def roughly(value):
     if isinstance(value, list):
         return [roughly(item) for item in value]
+    if isinstance(value, dict):
+        return {key: roughly(item) for key, item in value.items()}
     return pytest.approx(value, rel=2e-4) if isinstance(value, float) else value
 
 
-@pytest.mark.parametrize("stage", sorted(REVISIONS.keys() - {"download"}))
+# The other two only link files.
+@pytest.mark.parametrize("stage", sorted(REVISIONS.keys() - {"download", "choose_best"}))
 def test_results_change_only_with_the_revision(stage, toy_corpus, tmp_path, request, monkeypatch):
     monkeypatch.setenv("FREERUN_DEVICE", "cpu")
     results, everything = globals()[f"of_{stage}"](toy_corpus, tmp_path), read_json(STORED)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from freerun.corpus.subwords import EOS
+from freerun.corpus.tokens import EOS
 from freerun.models.storage import save_model, settings_for
 from toys import ARCHITECTURES, number_pairs, sequences
 

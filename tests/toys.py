@@ -11,7 +11,8 @@ import torch
 from safetensors.torch import load_file
 
 from freerun.corpus.arrays import encode_corpus
-from freerun.corpus.subwords import EOS, learn_subwords
+from freerun.corpus.subwords import learn_subwords
+from freerun.corpus.tokens import EOS
 from freerun.files import write_lines
 from freerun.models.options import GruOptions, RnnSearchOptions, TransformerOptions
 from freerun.models.sequences import Sequences

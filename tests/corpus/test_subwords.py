@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from freerun.corpus import subwords as module
-from freerun.corpus.subwords import BOS, EOS, PAD, UNK, Subwords, learn_subwords
+from freerun.corpus.subwords import Subwords, learn_subwords, list_words
+from freerun.corpus.tokens import BOS, EOS, PAD, UNK
 from freerun.errors import UserError
 from freerun.files import write_lines
 
@@ -179,3 +180,14 @@ def test_the_default_size_has_room_for_a_large_alphabet(tmp_path):
 def test_a_corpus_of_very_long_lines_is_learned(tmp_path):
     corpus = corpus_of(tmp_path, ["alpha " * 10_000], ["omega " * 10_000])
     assert len(learn(corpus, tmp_path).source.encode(["alpha omega"])[0]) == 2
+
+
+@pytest.mark.parametrize("separate", [False, True])
+def test_a_vocabulary_of_words_has_each_whole(tmp_path, separate):
+    list_words(corpus_of(tmp_path, ["b a, b"], ["ɖe l'eau"]), tmp_path, separate)
+    words = Subwords(tmp_path)
+    assert words.joint != separate
+    assert words.source.encode(["a,  new b"]) == [[5, UNK, 4]]
+    (row,) = words.target.encode(["l'eau ɖe"])
+    assert words.target.decode([[BOS, *row, UNK, EOS]]) == ["l'eau ɖe"]
+    assert words.target.size == (6 if separate else 8)

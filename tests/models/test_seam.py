@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from freerun.corpus.subwords import BOS, PAD, UNK
+from freerun.corpus.tokens import BOS, PAD, UNK
 from freerun.models.hardware import computing_in
 from hub_toys import FAMILIES
 from toys import ARCHITECTURES, CPU, gradient_of, random_sequences, toy_batch, toy_model

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from freerun.corpus.subwords import EOS, Subwords
+from freerun.corpus.subwords import Subwords
+from freerun.corpus.tokens import EOS
 from freerun.errors import UserError
 from freerun.models.model import IMPOSSIBLE
 from freerun.search.beam import beam_search

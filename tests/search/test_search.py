@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from freerun.corpus.subwords import EOS, Subwords
+from freerun.corpus.subwords import Subwords
+from freerun.corpus.tokens import EOS
 from freerun.search import translate as translating
 from freerun.search.beam import Hypothesis, beam_search, length_divisor
 from freerun.search.choosing import most_likely, sampled, top_k

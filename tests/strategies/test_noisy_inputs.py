@@ -6,7 +6,7 @@ import torch
 from pydantic import ValidationError
 from torch.testing import assert_close
 
-from freerun.corpus.subwords import BOS, EOS
+from freerun.corpus.tokens import BOS, EOS
 from freerun.strategies.mixed_inputs import drawn_from_sentence
 from freerun.strategies.strategy import Batch
 from passes import last_pass, plain_loss, tokens_of

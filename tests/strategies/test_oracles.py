@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from freerun.corpus.subwords import BOS, EOS
+from freerun.corpus.tokens import BOS, EOS
 from freerun.models.model import IMPOSSIBLE
 from freerun.strategies.rewards import OverlapReward
 from freerun.strategies.sentence_oracle import most_rewarded

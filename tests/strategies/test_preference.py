@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from enumeration import batch_of, ids, texts_of
-from freerun.corpus.subwords import EOS
+from freerun.corpus.tokens import EOS
 from freerun.strategies import preference
 from freerun.strategies.ranking import ABSENT, best_and_worst, consensus, ranked, ranking_losses
 from freerun.strategies.rewards import OverlapReward

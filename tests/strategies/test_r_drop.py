@@ -3,7 +3,7 @@ import torch
 from torch.nn.functional import kl_div
 from torch.testing import assert_close
 
-from freerun.corpus.subwords import EOS
+from freerun.corpus.tokens import EOS
 from freerun.strategies.r_drop import symmetric_kl
 from passes import last_pass, plain_loss
 from toys import ARCHITECTURES, gradient_of, toy_batch, toy_model, toy_strategy

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from torch.testing import assert_close
 
 from enumeration import ids
-from freerun.corpus.subwords import EOS, Subwords
+from freerun.corpus.subwords import Subwords
+from freerun.corpus.tokens import EOS
 from freerun.errors import UserError
 from freerun.strategies.mrt import MinimumRisk
 from freerun.strategies.rewards import (

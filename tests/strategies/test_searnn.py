@@ -9,7 +9,7 @@ import torch
 from torch.testing import assert_close
 
 from enumeration import batch_of, ids, texts_of
-from freerun.corpus.subwords import EOS
+from freerun.corpus.tokens import EOS
 from freerun.models.sequences import Layout
 from freerun.search.choosing import most_likely
 from freerun.search.generate import generate

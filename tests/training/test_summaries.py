@@ -10,7 +10,8 @@ from torch.testing import assert_close
 
 from freerun import Translator
 from freerun.corpus.arrays import EncodedPairs, encode_corpus
-from freerun.corpus.subwords import EOS, Subwords
+from freerun.corpus.subwords import Subwords
+from freerun.corpus.tokens import EOS
 from freerun.files import read_json, read_lines, write_json, write_lines
 from freerun.models.pretrained.fetch import fetch_model
 from freerun.models.pretrained.options import PretrainedOptions

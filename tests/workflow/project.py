@@ -48,6 +48,7 @@ def tiny_study(**changes):
         "finetune": {"steps": 6},
         "decode": {"beam": 2, "precision": "fp32"},
         "strategies": {"ss_decoding": {}},
+        "diagnostics": False,
     } | changes
 
 

@@ -27,9 +27,10 @@ def plan(configfile: StudyFile = DEFAULT_STUDY) -> None:
         _print_table([("to train", "why"), *rows])
     else:
         typer.echo("Nothing to train.")
-    left = Counter(job.stage for key, job in planned.jobs.items() if not store[key].is_finished())
+    jobs = planned.whole_run
+    left = Counter(job.stage for key, job in jobs.items() if not store[key].is_finished())
     stages = f": {_counted(left)}" if left else ""
-    typer.echo(f"\n{left.total()} of {len(planned.jobs)} jobs to run{stages}.")
+    typer.echo(f"\n{left.total()} of {len(jobs)} jobs to run{stages}.")
 
 
 def status(
@@ -51,7 +52,7 @@ def status(
         if not configfile or last.study == study_name(configfile, store)
     ]
     for shown in started or [load_plan(configfile or DEFAULT_STUDY, store)]:
-        states = {key: State.of(store[key]) for key in shown.jobs}
+        states = {key: State.of(store[key]) for key in shown.whole_run}
         phases = Counter[str](state.phase for state in states.values())
         typer.echo(f"{shown.name} ({shown.study}), {len(states)} jobs: {_counted(phases)}\n")
         rows = [(run, states[key].phase, *states[key].columns()) for run, key in shown.runs.items()]

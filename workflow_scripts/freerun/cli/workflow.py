@@ -4,7 +4,7 @@ import argparse
 import os
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -38,6 +38,8 @@ def run(context: typer.Context) -> None:
       freerun run                           run config.yaml
       freerun run --configfile mine.yaml    run another study
       freerun run ss_decoding               build one row
+      freerun run table3                    build one table
+      freerun run --config seeds=1          narrow it to some datasets, models or seeds
       freerun run --profile slurm           submit the jobs to Slurm
       freerun run --dry-run                 list the jobs
     """
@@ -48,7 +50,7 @@ def run(context: typer.Context) -> None:
     parser.add_argument("--profile", "--executor", "--jobs", "-j", dest="decides_cores", nargs="?")
     given, _ = parser.parse_known_args(context.args)
     if given.configfile:  # Snakemake reads it first, and would not name the line of a fault
-        Document(choose_study(given.configfile, {}))
+        Document(choose_study(given.configfile))
 
     arguments = ["--quiet", "host", *([] if given.decides_cores else ["--cores", "all"])]
     arguments += ["--snakefile", str(WORKFLOW / "Snakefile")]
@@ -62,10 +64,8 @@ def run(context: typer.Context) -> None:
     os.execve(sys.executable, command, os.environ | {"FREERUN_QUIET": "1"})
 
 
-def choose_study(files: Sequence[Path], overrides: Mapping[str, object]) -> Path:
+def choose_study(files: Sequence[Path]) -> Path:
     """The study that Snakemake's arguments name. It replaces config.yaml; nothing is merged."""
-    if len(files) > 1 or overrides:
-        raise UserError(
-            "A study is one whole file. Give one --configfile, after any targets, and no --config."
-        )
+    if len(files) > 1:
+        raise UserError("A study is one whole file. Give one --configfile, after any targets.")
     return Path(os.path.relpath(files[0])) if files else DEFAULT_STUDY

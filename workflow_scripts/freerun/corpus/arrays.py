@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from freerun.corpus.subwords import PAD, Subwords, Tokeniser
+from freerun.corpus.subwords import Subwords, Tokeniser
+from freerun.corpus.tokens import PAD
 from freerun.errors import UserError
 from freerun.files import atomically, read_json, write_json
 

@@ -11,14 +11,15 @@ from typing import Protocol
 import sentencepiece
 
 from freerun.corpus.hub_tokeniser import HUB_SUBWORDS, HubSubwords, HubTokeniser, load_tokenizer
+from freerun.corpus.tokens import BOS, EOS, PAD, UNK
+from freerun.corpus.words import WordTokeniser, learn_words
 from freerun.errors import UserError
 from freerun.files import atomically
-
-PAD, UNK, BOS, EOS = 0, 1, 2, 3
 
 JOINT_MODEL = "subwords.model"
 SOURCE_MODEL = "subwords.source.model"
 TARGET_MODEL = "subwords.target.model"
+WORDS = ".words"  # the suffix of those files for a vocabulary of whole words
 
 FIXED_PIECES = 4 + 256  # the special tokens, then one piece for each byte
 WORDS_PER_PIECE = 82  # gives the customary 8,000 on Multi30k
@@ -105,15 +106,19 @@ class Subwords:
         self.target = HubTokeniser(tokenizer, settings, is_target=True)
 
     def _open_pieces(self, folder: Path, threads: int) -> None:
-        self.joint = (folder / JOINT_MODEL).exists()
+        suffix = WORDS if any(folder.glob(f"subwords*{WORDS}")) else ".model"
+        self.joint = (folder / JOINT_MODEL).with_suffix(suffix).exists()
         names = [JOINT_MODEL] if self.joint else [SOURCE_MODEL, TARGET_MODEL]
-        self.files = [folder / name for name in names]
+        self.files = [(folder / name).with_suffix(suffix) for name in names]
         if not all(file.exists() for file in self.files):
             raise UserError(
                 f"{folder} has no subword model: "
                 f"expected {JOINT_MODEL}, or {SOURCE_MODEL} and {TARGET_MODEL}."
             )
-        tokenisers = [PieceTokeniser(file, threads) for file in self.files]
+        tokenisers: list[Tokeniser] = [
+            WordTokeniser(file) if suffix == WORDS else PieceTokeniser(file, threads)
+            for file in self.files
+        ]
         self.source, self.target = tokenisers[0], tokenisers[-1]
 
 
@@ -126,12 +131,7 @@ def learn_subwords(
     corpus: Path, output: Path, vocab_size: int | None, separate: bool, threads: int
 ) -> None:
     """Learn from a cleaned folder's training set. Without a size, choose one from the data."""
-    source, target = corpus / "train.src", corpus / "train.ref"
-    texts = (
-        {SOURCE_MODEL: [source], TARGET_MODEL: [target]}
-        if separate
-        else {JOINT_MODEL: [source, target]}
-    )
+    texts = _texts(corpus, separate)
     with ThreadPoolExecutor(threads) as pool:
         jobs = [pool.submit(_learn, files, vocab_size) for files in texts.values()]
     errors = [job.exception() for job in jobs]
@@ -152,6 +152,19 @@ def learn_subwords(
                 f"vocab_size is {vocab_size}, more than the training text can fill: "
                 f"{name} has {size} pieces."
             )
+
+
+def list_words(corpus: Path, output: Path, separate: bool) -> None:
+    """In place of subwords."""
+    for name, files in _texts(corpus, separate).items():
+        learn_words(files, (output / name).with_suffix(WORDS))
+
+
+def _texts(corpus: Path, separate: bool) -> dict[str, list[Path]]:
+    source, target = corpus / "train.src", corpus / "train.ref"
+    if separate:
+        return {SOURCE_MODEL: [source], TARGET_MODEL: [target]}
+    return {JOINT_MODEL: [source, target]}
 
 
 def _sample(files: list[Path]) -> list[str]:

@@ -10,7 +10,9 @@ from ctranslate2.specs import TransformerSpec
 from sentencepiece import SentencePieceProcessor
 from torch import nn
 
-from freerun.corpus.subwords import EOS, Subwords
+from freerun.corpus.subwords import Subwords
+from freerun.corpus.tokens import EOS
+from freerun.corpus.words import WordTokeniser
 from freerun.errors import UserError
 from freerun.models.folder import open_folder
 from freerun.models.layers import Block
@@ -33,7 +35,7 @@ def export_model(folder: Path, output: Path) -> None:
             f"(it lacks ProphetNet). Run: ct2-transformers-converter {paths}"
         )
     model, subwords = open_folder(folder, torch.device("cpu"))
-    spec = specification(exportable(model, folder).requires_grad_(False), subwords)
+    spec = specification(exportable(model, subwords, folder).requires_grad_(False), subwords)
     spec.validate()
     spec.optimize()  # stores tied tables once
     output.mkdir(parents=True, exist_ok=True)
@@ -43,11 +45,13 @@ def export_model(folder: Path, output: Path) -> None:
             file.rename(output / file.name)
 
 
-def exportable(model: Model, folder: Path) -> Transformer:
+def exportable(model: Model, subwords: Subwords, folder: Path) -> Transformer:
     if not isinstance(model, Transformer):
         reason = "it is recurrent, and CTranslate2 runs only Transformers"
     elif model.options.two_streams:
         reason = "its decoder has two streams, and CTranslate2's has one"
+    elif isinstance(subwords.target, WordTokeniser):
+        reason = "its vocabulary is of words, and an export reads text through SentencePiece"
     else:
         return model
     raise UserError(f"{folder} cannot be exported: {reason}. `freerun translate` runs it.")

@@ -6,7 +6,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from freerun.corpus.subwords import BOS, EOS
+from freerun.corpus.tokens import BOS, EOS
 from freerun.models.cross_entropy import smoothed_cross_entropy
 from freerun.models.model import IMPOSSIBLE, Model
 from freerun.options import Options

@@ -102,6 +102,7 @@ class Preparation:
         for split, key in scored.items():
             plan.view[f"data/{name}/{split}.[sr]*"] = f"{key}/result/{split}.[sr]*"
         pieces = {"vocab_size": dataset.vocab_size, "vocabulary": dataset.vocabulary or vocabulary}
+        pieces |= dataset.model_dump(include={"units"}, exclude_defaults=True)
         return Data(name, task, *languages, corpus, pieces, scored)
 
     def read_own(

@@ -17,6 +17,9 @@ MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000  # after aliases are expanded
 MAX_DEPTH = 20
 
+INCLUDE = "include"
+INCLUDABLE = ("comparisons", "figures")  # they hold no paths, which would need a base of their own
+
 # YAML 1.1 reads Norwegian (`no`) as false, 12:00:00 as a number and 1e-4 as text. Here only
 # null and decimal numbers have a type of their own, and the schema converts the remaining text.
 NULL = re.compile(r"|~|null|Null|NULL")
@@ -25,16 +28,36 @@ FLOAT = re.compile(r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_included: bool = False) -> None:
         self.path = path
+        self.included: dict[str, Document] = {}  # by the sections that they give
         self._lines: dict[Location, int] = {}
         self._values = 0
         root = _compose(path)
         if not isinstance(root, yaml.MappingNode):
             raise UserError(f"{path} must hold a study: keys such as `name:` and `datasets:`.")
         self.data: dict[str, Any] = self._convert(root, ())
+        if name := self.data.pop(INCLUDE, None):
+            if is_included:
+                raise self.error((INCLUDE,), "an included file cannot include another.")
+            self._include(name)
+
+    def _include(self, name: Any) -> None:
+        """Whole sections come from the other file, so nothing is ever merged."""
+        if not isinstance(name, str) or not (file := self.path.parent / name).is_file():
+            raise self.error((INCLUDE,), f"give one file, relative to this one. {name} is none.")
+        other = Document(file, is_included=True)
+        for section in other.data:
+            if section not in INCLUDABLE:
+                raise other.error((section,), f"it can only give {', '.join(INCLUDABLE)}.")
+            if section in self.data:
+                raise self.error((section,), f"this key is given in {file} too.")
+        self.data |= other.data
+        self.included = dict.fromkeys(other.data, other)
 
     def error(self, location: Location, message: str) -> UserError:
+        if location and (other := self.included.get(str(location[0]))):
+            return other.error(location, message)
         written = location
         while written and written not in self._lines:
             written = written[:-1]

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from freerun.options import Options, Task
+from freerun.options import Options
 
 
 class Entry(Options):
@@ -32,35 +32,3 @@ class Entry(Options):
     """The job that holds `output.txt`. None where the source is the output."""
     scores: list[str]
     diagnostics: str | None = None
-
-
-class RowSetup(Options):
-    label: str
-    method: str
-    options: dict[str, Any]
-    """The method's, with its defaults."""
-    finetune: dict[str, Any]
-    schedule: dict[str, Any] | None = None
-    """The arguments of `keep_gold_grid`, for a method that has a schedule."""
-
-
-class Setup(Options):
-    """One model on one dataset, as far as planning knows it. None is "chosen from the data"."""
-
-    dataset: str
-    model: str
-    dataset_label: str
-    model_label: str
-    task: Task
-    source_language: str
-    target_language: str
-    corpus: str
-    """The job that holds the cleaned text and its summary."""
-    metrics: list[str]
-    vocab_size: int | None
-    architecture: dict[str, Any]
-    pretrain: dict[str, Any]
-    finetune: dict[str, Any]
-    decode: dict[str, Any]
-    rows: dict[str, RowSetup]
-    """The rows that are fine-tuned."""

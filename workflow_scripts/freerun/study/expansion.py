@@ -1,21 +1,24 @@
 """A validated study, expanded into keyed jobs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from freerun.report.results import RowSetup, Setup
 from freerun.search.options import DecodeOptions
 from freerun.strategies.two_pass import TwoPass
 from freerun.study import backbones
+from freerun.study.cross_checks import check_places, check_reports
 from freerun.study.datasets import Data, Preparation
-from freerun.study.document import Document, Location, unknown
-from freerun.study.entries import Entry, RowSetup, Setup
+from freerun.study.document import Document
+from freerun.study.entries import Entry
 from freerun.study.experiment import Experiment
 from freerun.study.methods import UNTUNED, Method, read_methods
+from freerun.study.narrowing import narrowed
 from freerun.study.plan import Plan
 from freerun.study.reports import plan_reports
 from freerun.study.rows import Point, Row, Rows
-from freerun.study.schema import Only, Pretrain, Stages, Study, written
+from freerun.study.schema import Pretrain, Stages, Study, written
 from freerun.study.scoring import Scoring, scorings
 from freerun.study.sources import is_users_file
 from freerun.study.validation import parse
@@ -24,26 +27,38 @@ from freerun.training.options import ADAPTATION, TrainingOptions, layered
 DRAWN_SLOTS = 128
 
 
-class Expansion:
-    """Builds `plan`. `digest` gives the checksum of a user's file."""
+def expand(
+    document: Document, study_file: str, digest: Callable[[Path], str], part: Mapping[str, Any]
+) -> Plan:
+    """`digest` gives the checksum of a user's file. The whole study is checked, even for a part."""
+    study = parse(Study, document.data, document)
+    check_places(study, document)
+    runs = Expansion(study, document, study_file, digest)
+    check_reports(study, runs.setups, runs.entries, document)
+    if part:
+        runs = Expansion(narrowed(study, part), document, study_file, digest)
+    plan_reports(runs.study, runs.plan, runs.setups, runs.entries)
+    return runs.plan
 
-    def __init__(self, document: Document, study_file: str, digest: Callable[[Path], str]) -> None:
-        self.document, self.digest = document, digest
-        self.study = study = parse(Study, document.data, document)
+
+class Expansion:
+    """Every job before the report."""
+
+    def __init__(
+        self, study: Study, document: Document, study_file: str, digest: Callable[[Path], str]
+    ) -> None:
+        self.study, self.document, self.digest = study, document, digest
         self.methods = read_methods(study, document)
         self.plan = Plan(study.name, study_file, study.cluster.model_dump())
         self.setups: list[Setup] = []
         self.entries: list[Entry] = []
 
-        self.check_places()
         for name, dataset in study.datasets.items():
             data = Preparation(name, dataset, self.plan, document, digest).add_jobs()
             metrics, scoring = scorings(study, data, document, digest)
             for model_name, model in study.models.items():
                 if model.only.admits(name, model_name):
                     self.compare(data, model_name, metrics, scoring)
-        self.check_diagnostics()
-        plan_reports(study, self.plan, self.setups, self.entries, document)
 
     def compare(self, data: Data, name: str, metrics: list[str], scoring: list[Scoring]) -> None:
         """Every row and seed of one model on one dataset."""
@@ -101,37 +116,6 @@ class Expansion:
                 raise self.document.error(
                     location, "freerun uses this name itself. Choose another."
                 )
-
-    def check_places(self) -> None:
-        """Every `only` names what the study has, and nothing is left without a place."""
-        study, error = self.study, self.document.error
-        choices: dict[Location, Only] = {
-            **{("models", name, "only"): each.only for name, each in study.models.items()},
-            **{("strategies", name, "only"): each.only for name, each in study.strategies.items()},
-        }
-        pairs = [
-            (dataset, name)
-            for dataset in study.datasets
-            for name, model in study.models.items()
-            if model.only.admits(dataset, name)
-        ]
-        for location, only in choices.items():
-            if location[0] == "models" and only.models:
-                raise error((*location, "models"), "a model can only choose its datasets.")
-            for key, known in (("datasets", study.datasets), ("models", study.models)):
-                for name in getattr(only, key) or []:
-                    if name not in known:
-                        raise error((*location, key), f"{name}: {unknown(key[:-1], name, known)}")
-            if not any(only.admits(*pair) for pair in pairs):
-                raise error(location, "none of these models is trained on these datasets.")
-        for name in sorted(study.datasets.keys() - {dataset for dataset, _ in pairs}):
-            raise error(("datasets", name), "no model is trained on it. See each model's `only`.")
-
-    def check_diagnostics(self) -> None:
-        splits = dict.fromkeys(entry.split for entry in self.entries)
-        if (options := self.study.diagnostics) and options.split not in splits:
-            message = unknown("split", options.split, splits)
-            raise self.document.error(("diagnostics", "split"), message)
 
 
 def _row_setup(row: Row, methods: list[Method]) -> RowSetup:

@@ -61,6 +61,11 @@ class Plan:
     view: dict[str, str] = field(default_factory=dict)
     """For each path in `results/<name>/`, its origin in the store, which may be a pattern."""
 
+    @property
+    def whole_run(self) -> dict[str, Job]:
+        """Without the jobs of single tables and figures, whose work the report does too."""
+        return {key: self.jobs[key] for key in self.targets["all"]}
+
     def add(self, stage: str, name: str, settings: dict[str, Any], **rest: dict[str, Any]) -> str:
         job = Job(stage, name, REVISIONS[stage], settings, **rest)
         return self.jobs.setdefault(job.key, job).key

@@ -1,6 +1,7 @@
 """The plan of a study file, made again only when something that it rests on has changed."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from freerun.study.view import View
 PACKAGE = Path(__file__).parents[1]
 
 
-def load_plan(study: Path, store: Store) -> Plan:
-    name = study_name(study, store)
-    cache = store.results / ".cache" / "plans" / f"{fingerprint(name)}.json"
+def load_plan(study: Path, store: Store, part: Mapping[str, Any] | None = None) -> Plan:
+    """`part` is what `--config` narrows the study to."""
+    name, part = study_name(study, store), part or {}
+    cache = store.results / ".cache" / "plans" / f"{fingerprint([name, part])}.json"
     cached: dict[str, Any] = {"package": None, "stamps": {}, "digests": {}}
     with suppress(UserError, FileNotFoundError):
         cached = read_record(cache)
@@ -27,7 +29,7 @@ def load_plan(study: Path, store: Store) -> Plan:
         plan = Plan.from_dict(cached["plan"])
     else:
         files = WatchedFiles({p: d for p, d in cached["digests"].items() if p in unchanged})
-        plan = _make_plan(study, name, files, store)
+        plan = _make_plan(study, name, files, store, part)
         stamps = {"package": package, "stamps": files.stamps, "digests": files.digests}
         write_record(cache, {**stamps, "plan": plan.as_dict()})
     View(store, plan.name).check_owner(plan)
@@ -73,20 +75,25 @@ class WatchedFiles:
         return self.digests[str(path)]
 
 
-def _make_plan(study: Path, name: str, files: WatchedFiles, store: Store) -> Plan:
+def _make_plan(
+    study: Path, name: str, files: WatchedFiles, store: Store, part: Mapping[str, Any]
+) -> Plan:
     # These imports take seconds, which an unchanged study is spared.
     from freerun.study.document import Document
-    from freerun.study.expansion import Expansion
+    from freerun.study.expansion import expand
     from freerun.study.running.stages import own_splits, sources_of
     from freerun.study.sources import is_users_file, modules
 
     files.watch(study.absolute())
-    expansion = Expansion(Document(study), name, files.digest)
-    for file in {file for job in expansion.plan.jobs.values() for file in sources_of(job).values()}:
+    document = Document(study)
+    for included in document.included.values():
+        files.watch(included.path.absolute())
+    plan = expand(document, name, files.digest, part)
+    for file in {file for job in plan.jobs.values() for file in sources_of(job).values()}:
         for path in modules(file).values() if is_users_file(file) else ():
             files.watch(path)
-    for job in expansion.plan.jobs.values():
+    for job in plan.jobs.values():
         if "splits" in job.context and not store[job.key].is_finished():
             for split in own_splits(job).values():
                 split.check()
-    return expansion.plan
+    return plan

@@ -8,13 +8,9 @@ from freerun.report.figures.specs import FigureSpec, default_figures
 from freerun.report.results import Place, Setup
 from freerun.report.selection import chosen
 from freerun.report.specs import Kind, TableSpec
-from freerun.study.document import Document
 from freerun.study.entries import Entry
-from freerun.study.entries import Setup as PlannedSetup
-from freerun.study.methods import RESERVED
 from freerun.study.plan import Plan
 from freerun.study.schema import Study
-from freerun.study.table_checks import check_table
 
 GROUPS = ("tables", "figures")
 # The fields of an entry that name jobs, and those that each kind of table or figure reads.
@@ -31,13 +27,9 @@ READS = {
 Spec = TypeVar("Spec", bound=Options)
 
 
-def plan_reports(
-    study: Study, plan: Plan, planned: list[PlannedSetup], entries: list[Entry], document: Document
-) -> None:
+def plan_reports(study: Study, plan: Plan, setups: list[Setup], entries: list[Entry]) -> None:
     """Add the jobs, their views and their targets. The last job of `all` is the whole report."""
-    _check_names(study, plan, entries, document)
-    setups = [Setup(**setup.model_dump()) for setup in planned]
-    places = list(map(_place, entries))
+    places = list(map(place_of, entries))
     entry_at = dict(zip(map(id, places), entries, strict=True))
     # Given only the report, Snakemake would not miss a model that was deleted by hand.
     everything = list(plan.jobs)
@@ -54,11 +46,8 @@ def plan_reports(
 
     for name, table in study.comparisons.items():
         read = [entry_at[id(place)] for place in chosen(table, places)]
-        check_table(name, table, setups, places, bool(read), document)
         add_item("tables", name, table, read)
     for name, figure in study.figures.items():
-        for key, message in figure.problems(setups, entries):
-            raise document.error(("figures", name, key), message)
         add_item("figures", name, figure, figure.rests_on(entries))
 
     is_diagnosed = any(entry.diagnostics for entry in entries)
@@ -75,7 +64,7 @@ def plan_reports(
         plan.targets.setdefault(group, keys or [key])  # a row may have had the name first
 
 
-def _place(entry: Entry) -> Place:
+def place_of(entry: Entry) -> Place:
     return Place(**entry.model_dump(exclude=set(JOBS)), is_diagnosed=bool(entry.diagnostics))
 
 
@@ -123,16 +112,3 @@ def _default_tables(
 def _with_defaults(named: Mapping[str, Spec], defaults: Mapping[str, Spec]) -> dict[str, Spec]:
     taken = {name.lower() for name in named}
     return {**named, **{name: spec for name, spec in defaults.items() if name not in taken}}
-
-
-def _check_names(study: Study, plan: Plan, entries: list[Entry], document: Document) -> None:
-    """Each name is a target and a file."""
-    owners = {name.lower(): "a row" for name in {*plan.targets, *(e.strategy for e in entries)}}
-    owners |= dict.fromkeys([*RESERVED, *GROUPS], "freerun itself")
-    named = [("comparisons", name, "a table") for name in study.comparisons]
-    named += [("figures", name, "a figure") for name in study.figures]
-    for section, name, what in named:
-        if owner := owners.get(name.lower()):
-            message = f"{owner} uses this name, and each name is a target. Choose another."
-            raise document.error((section, name), message)
-        owners[name.lower()] = what

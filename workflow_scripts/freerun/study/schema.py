@@ -117,6 +117,7 @@ class Dataset(Stages, Reading, Limits):
     metrics: Metrics = Field({})
     """Beside the study's."""
     vocab_size: int | None = Field(None, ge=1, le=10**6)
+    units: Literal["subwords", "words"] = "subwords"
     vocabulary: Literal["joint", "separate"] | None = None
     """By default joint, unless the catalogue says otherwise."""
 
@@ -146,6 +147,8 @@ class Dataset(Stages, Reading, Limits):
 
     @model_validator(mode="after")
     def has_one_origin(self) -> Self:
+        if self.units == "words" and self.vocab_size:
+            raise ValueError("a vocabulary of words has them all, and takes no vocab_size")
         own = ("source", "target", *SPLITS)
         if self.corpus and (given := [key for key in own if getattr(self, key)]):
             raise ValueError(f"a corpus of the catalogue takes no {', '.join(given)}")

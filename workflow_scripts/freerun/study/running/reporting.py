@@ -18,12 +18,12 @@ from freerun.report.scores import write_scores
 from freerun.report.specs import TableSpec
 from freerun.report.tables import write_table
 from freerun.study.plan import Job, Plan
+from freerun.study.running.stages import CHOICE
 from freerun.study.store import JobFolder, Store
 from freerun.study.view import View
 from freerun.training.task import RECORD
 
 PAGE = "report.html"
-CHOICE = "choice.json"
 LIBRARIES = ("sacrebleu", "numpy", "matplotlib")
 
 

@@ -79,10 +79,13 @@ def fetch_model(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
 
 
 def subwords(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
-    from freerun.corpus.subwords import learn_subwords
+    from freerun.corpus.subwords import learn_subwords, list_words
 
     size, separate = job.settings["vocab_size"], job.settings["vocabulary"] == "separate"
-    learn_subwords(needs["corpus"], folder.output, size, separate, _threads())
+    if job.settings.get("units") == "words":
+        list_words(needs["corpus"], folder.output, separate)
+    else:
+        learn_subwords(needs["corpus"], folder.output, size, separate, _threads())
 
 
 def encode(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
