@@ -10,6 +10,7 @@ datasets:
     corpus: homeassistant-en-de
     label: Interface en-de
     vocab_size: 2000
+    max_valid: 300
     metrics: {bleu_tokenized: {}}
     training_sample: 50
   zh-en:
@@ -23,11 +24,13 @@ datasets:
     corpus: scitldr
     label: SciTLDR
     vocab_size: 2000
+    max_valid: 300
     pretrain: {steps: 300, batch_tokens: 512, max_source_length: 96}
   headlines:
     corpus: gigaword-sample
     label: Gigaword sample
     vocab_size: 2000
+    max_valid: 300
     pretrain: {batch_tokens: 512}
 
 models:
@@ -42,7 +45,7 @@ models:
   big: {<<: *small, label: Width 96, width: 96, feed_forward: 384}
   summarizer: {<<: *small, label: Width 64 from scratch, only: {datasets: [articles, headlines]}}
 
-pretrain: {steps: 600, batch_tokens: 1024, validate_every: 300, validation_segments: 200}
+pretrain: {steps: 600, batch_tokens: 1024, validate_every: 300}
 finetune: {steps: 40, validate_every: 40, relative_rate: 0.05}
 decode: {beam: 2}
 diagnostics: {split: train, segments: 100, beams: [1, 4]}

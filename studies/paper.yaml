@@ -17,11 +17,13 @@ datasets:
   articles:
     corpus: cnndm
     label: CNN/DailyMail
+    max_valid: 2000
     pretrain: {steps: 5_000, batch_sentences: 512, max_length: 128} # nine passes
     decode: {beam: 5, length_penalty: 1.2, min_length: 45, max_length: 110, no_repeat_ngram: 3}
   headlines:
     corpus: gigaword
     label: Gigaword
+    max_valid: 2000 # of 190,000
     pretrain: {steps: 208_000, batch_sentences: 128} # seven passes
     decode: {beam: 4, length_penalty: 1.0, min_length: 2, no_repeat_ngram: 0}
 
@@ -57,7 +59,6 @@ models:
       clip_norm: 0.1
       weight_decay: 0.01
       max_source_length: 512
-      validation_segments: 2000
       recompute_activations: true
     finetune: {steps: 100_000}
 

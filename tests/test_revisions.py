@@ -47,7 +47,11 @@ def of_clean(corpus, folder):
 
 
 def of_sample_training(corpus, folder):
-    write_training_sample(corpus / "corpus", folder, pairs_per_bin=2)
+    clean(
+        {"train": list(zip(*number_pairs(30, seed=1), strict=True)), "valid": [("a", "b")]},
+        folder / "all",
+    )
+    write_training_sample(folder / "all", folder, pairs_per_bin=2)
     return {"sources": read_lines(folder / "train.src")}
 
 
@@ -107,7 +111,7 @@ def of_write_lead(corpus, folder):
 
 
 def of_diagnose(corpus, folder):
-    options, text = DiagnosticOptions(segments=6), (corpus / "corpus", "valid", "de", "translation")
+    options, text = DiagnosticOptions(segments=6), (corpus / "clean", "valid", "de", "translation")
     diagnose(untrained(corpus, folder), *text, options, DecodeOptions(), folder)
     return dict(DiagnosticOptions()) | read_json(folder / "diagnostics.json")
 

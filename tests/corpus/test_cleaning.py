@@ -164,3 +164,13 @@ def test_mean_lengths_are_in_the_unit_that_suits_the_script(tmp_path):
         "train": {"source": {"characters": 3.5}, "target": {"words": 2.5}},
         "test": {"source": {"words": 1.5}, "target": {"words": 1}},
     }
+
+
+@pytest.mark.parametrize("task", ["translation", "summarization"])
+def test_a_thinned_validation_set_still_keeps_its_sources_from_training(tmp_path, task):
+    held_out = [(letter, "x") for letter in "abcdef"]
+    splits = {"train": [("b", "x"), ("z", "x")], "valid": held_out, "test": [("y", "x")] * 3}
+    clean(splits, tmp_path, Limits(max_valid=2), task=task)
+    assert written(tmp_path, "valid") == [("a", "x"), ("d", "x")]
+    assert written(tmp_path, "train") == [("z", "x")]
+    assert len(written(tmp_path, "test")) == 3

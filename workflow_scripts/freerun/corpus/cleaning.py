@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from freerun.corpus.lead import choose_lead
-from freerun.corpus.lengths import lines_of, mean_lengths
+from freerun.corpus.lengths import even_sample, lines_of, mean_lengths
 from freerun.corpus.pairs import SUMMARY, Pair, Split, bare, single_spaced, tidy
 from freerun.corpus.preparing import Prepared
 from freerun.corpus.sieve import Limits, Sieve
@@ -31,7 +31,7 @@ def clean(
     task: Task = "translation",
     lowercase: bool = False,
 ) -> None:
-    """Write `{split}.src`, `{split}.ref` and the summary. Only `train` loses pairs."""
+    """Write `{split}.src`, `{split}.ref` and the summary. A test set never loses a pair."""
     limits = (limits or Limits()).suited_to(task)
     splits = {name: Prepared(split, task, lowercase) for name, split in splits.items()}
     held_out = {name: list(split) for name, split in splits.items() if name != "train"}
@@ -40,7 +40,9 @@ def clean(
     sieve = Sieve(limits, sources, set(map(bare, _sources(drawn))))
     counts = {"train": _write_train(splits["train"], sieve, output)}
     for name, pairs in (held_out | drawn).items():
-        counts[name] = _write_held_out(pairs, output, name)
+        most = limits.max_valid if name == "valid" else None
+        kept = [pairs[index] for index in even_sample(len(pairs), most)]
+        counts[name] = _write_held_out(kept, output, name)
     log.info(f"Kept {counts['train']:,} of {sieve.read:,} training pairs. {_drops(sieve)}")
     summary = _sizes(output, counts)
     summary |= {"dropped": sieve.dropped, "dropped_lines": sieve.dropped_lines}

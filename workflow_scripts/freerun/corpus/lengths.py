@@ -23,6 +23,12 @@ def lines_of(path: Path) -> Iterator[str]:
         yield from (line[:-1] for line in lines)
 
 
+def even_sample(total: int, most: int | None) -> list[int]:
+    """The indices of at most so many of `total` things, evenly spread."""
+    count = min(most or total, total)
+    return [part * total // count for part in range(count)]
+
+
 def typical_lines(path: Path, count: int) -> list[str]:
     """Some of a file's `count` lines, evenly spread, since a corpus's parts differ."""
     return list(islice(lines_of(path), 0, None, max(1, count // TYPICAL_LINES)))

@@ -26,12 +26,14 @@ class Limits(Options):
     """The longest side of a training pair."""
     max_ratio: float = Field(3.0, ge=1)
     """The longer side's length over the shorter one's."""
+    max_valid: int | None = Field(None, ge=1)
+    """Keep only this many validation pairs, evenly spread. The others are still not trained on."""
 
     def suited_to(self, task: Task) -> Self:
         """A document may have any length, unless a limit was asked for."""
         if task == "translation":
             return self
-        unset = Limits.model_fields.keys() - self.model_fields_set
+        unset = {"max_characters", "max_ratio"} - self.model_fields_set
         return self.model_copy(update=dict.fromkeys(unset, math.inf))
 
     def objection(self, source: str, target: str) -> str | None:

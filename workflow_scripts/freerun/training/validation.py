@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from freerun.corpus.cleaning import raw_references
+from freerun.corpus.lengths import even_sample
 from freerun.corpus.pairs import single_spaced, tidy
 from freerun.corpus.subwords import Subwords
 from freerun.metrics.collapse import collapse, length_ratio
@@ -30,8 +31,7 @@ def evenly_spread(files: list[Path], count: int | None) -> Texts:
     """At most `count` segments of a source file and its references, which need not fit memory."""
     with files[0].open("rb") as file:
         total = sum(1 for _ in file)
-    count = min(count or total, total)
-    chosen, columns = {part * total // count for part in range(count)}, []
+    chosen, columns = set(even_sample(total, count)), []
     for path in files:
         with path.open("rb") as file:
             columns.append([tidy(line.decode()) for at, line in enumerate(file) if at in chosen])
