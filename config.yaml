@@ -16,6 +16,7 @@ datasets:
 
 models:
   tiny: {preset: transformer-tiny} # or transformer-small, -base, -big, gru, rnnsearch
+  # t5: {pretrained: google-t5/t5-small} # needs the extra `pretrained`
 
 # One model is trained with teacher forcing. Each strategy, and a control, then fine-tunes it.
 pretrain: {steps: 700, batch_tokens: 2048}
@@ -28,6 +29,8 @@ strategies:
   ss_composite: {}
   # A variant needs a name of its own, and may override any key of `finetune`.
   # ss_steep: {method: ss_decoding, k: 0.9, learning_rate: 1.0e-4}
+  # Several values are a sweep, whose best on validation goes into the table.
+  # word_oracle: {noise: [0, 1]}
 
 # For `--profile slurm`. Changing any of this reruns nothing.
 cluster:
