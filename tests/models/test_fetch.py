@@ -5,13 +5,15 @@ import logging
 import shutil
 from functools import cache
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
 from freerun import Translator
 from freerun.corpus.arrays import EncodedPairs, encode_corpus
-from freerun.corpus.subwords import Subwords
+from freerun.corpus.subwords import Subwords, list_words
+from freerun.corpus.tokens import EOS, UNK
 from freerun.errors import UserError
 from freerun.files import read_json, write_json, write_lines
 from freerun.models.export import export_model
@@ -242,6 +244,19 @@ def test_dropout_can_be_replaced_and_a_tuned_folder_keeps_its_prefix(theirs, tmp
     assert load_settings(second).framing == load_settings(first).framing
 
 
+def test_a_tuned_folder_keeps_the_lengths_that_it_learnt_for_its_task(theirs, tmp_path):
+    tuned = fetched(theirs("t5"), tmp_path / "a", ("en", "en"), "summarization")
+    learnt = {"decoding": {"min_length": 20, "max_length": 40}}
+    write_json(tuned / "model.json", read_json(tuned / "model.json") | learnt)
+    again = fetched(tuned, tmp_path / "b", ("en", "en"), "summarization")
+    assert load_settings(again).decoding == learnt["decoding"]
+    assert load_settings(fetched(tuned, tmp_path / "c")).decoding == {"beam": 3}
+
+
+def test_whoever_can_read_the_settings_can_read_the_weights(theirs, tmp_path):
+    assert len({file.stat().st_mode for file in fetched(theirs("t5"), tmp_path).iterdir()}) == 1
+
+
 def test_export_names_ctranslate2s_own_converter(theirs, tmp_path):
     with pytest.raises(UserError, match="ct2-transformers-converter --model"):
         export_model(fetched(theirs("t5"), tmp_path), tmp_path / "exported")
@@ -250,11 +265,14 @@ def test_export_names_ctranslate2s_own_converter(theirs, tmp_path):
 def test_arrays_end_with_the_models_eos_and_warn_of_a_foreign_script(theirs, tmp_path, caplog):
     model = fetched(theirs("t5"), tmp_path)
     write_lines(tmp_path / "train.src", ["one two"])
-    write_lines(tmp_path / "train.ref", ["один два"])
+    write_lines(tmp_path / "train.ref", ["one two three four five один"])
     with caplog.at_level(logging.WARNING):
         encode_corpus(tmp_path, model, tmp_path)
-    assert "train.ref" in caplog.text and "train.src" not in caplog.text
+    assert "training targets" in caplog.text and "sources" not in caplog.text
     assert EncodedPairs(tmp_path).source.padded(torch.tensor([0, 0]).numpy())[0, -1] == 1
+    write_lines(tmp_path / "train.ref", ["один два"])
+    with pytest.raises(UserError, match="cannot spell 40% of the tokens of the training targets"):
+        encode_corpus(tmp_path, model, tmp_path)
 
 
 def test_a_freerun_folder_brings_its_architecture_and_subwords(toy_corpus, tmp_path):
@@ -269,6 +287,27 @@ def test_a_freerun_folder_brings_its_architecture_and_subwords(toy_corpus, tmp_p
     assert "no prefix" in refusal(general, prefix="translate: ")
 
 
+def test_a_vocabulary_of_words_is_part_of_the_folder_and_bounds_what_is_taught(tmp_path):
+    write_lines(tmp_path / "train.src", ["a b c"])
+    write_lines(tmp_path / "train.ref", ["x y z"])
+    list_words(tmp_path, tmp_path, separate=True)
+    general = toy_folder(tmp_path / "general", Subwords(tmp_path))
+    assert checks.files_of(PretrainedOptions(pretrained=str(general))) == sorted(general.iterdir())
+    write_lines(tmp_path / "train.src", ["a new b c"])
+    write_lines(tmp_path / "train.ref", ["x neu y z"])
+    encode_corpus(tmp_path, fetched(general, tmp_path / "origin"), tmp_path)
+    pairs, first = EncodedPairs(tmp_path), np.array([0])
+    assert pairs.source.padded(first).tolist() == [[4, UNK, 5, 6, EOS]]
+    assert pairs.target.padded(first).tolist() == [[4, 5, 6, EOS]]
+
+
+@pytest.mark.parametrize("file", ["subwords.model", "subwords.json"])
+def test_damaged_subwords_are_refused_at_planning(toy_corpus, tmp_path, file):
+    toy_folder(tmp_path, Subwords(toy_corpus / "subwords"))
+    (tmp_path / file).write_text("cut sho")
+    assert "are damaged" in refusal(tmp_path)
+
+
 def test_a_folder_of_the_first_format_still_opens(toy_corpus, tmp_path):
     folder = toy_folder(tmp_path, Subwords(toy_corpus / "subwords"))
     expected, settings = Translator(folder).n_best(LINES), read_json(folder / "model.json")
@@ -280,7 +319,8 @@ def test_a_folder_of_the_first_format_still_opens(toy_corpus, tmp_path):
 @pytest.mark.slow
 def test_t5_small_from_the_hub_translates_as_generate_does(tmp_path):
     model = fetched("google-t5/t5-small", tmp_path)
-    assert len(read_json(tmp_path / "origin.json")["revision"]) == 40
+    revision = read_json(tmp_path / "origin.json")["revision"]
+    assert len(revision) == 40 and load_settings(model).architecture.revision == revision
     lines = ["The house is wonderful.", "My sister works in a small bank near the river."]
     prefixed = [f"translate English to German: {line}" for line in lines]
     ours = Translator(model).translate(lines)

@@ -22,8 +22,9 @@ from freerun.training.options import ADAPTATION, TrainingOptions
 from freerun.training.pairs import TrainingPairs
 from freerun.training.ranks import Ranks
 from freerun.training.run import Training, train
+from freerun.training.setting import Setting
 from freerun.training.validation import comparable
-from hub_toys import hub_folder
+from hub_toys import hub_folder, toy_pretrained
 from toy_folders import toy_folder
 from toys import CPU, ENGLISH, log_of, toy_task, train_until, weights_of
 
@@ -154,6 +155,35 @@ def test_a_model_of_another_task_loses_its_way_of_decoding(corpus, origin, tmp_p
     train(task)
     settings = load_settings(task.output / "model")
     assert (settings.task, settings.decoding) == ("translation", {})
+
+
+def test_a_tuned_translator_loses_the_lengths_of_other_data(corpus, origin, tmp_path):
+    file = origin / "model" / "model.json"
+    write_json(file, read_json(file) | {"task": "translation"})
+    task = toy_task(corpus, tmp_path, task={"origin": origin}, steps=1)
+    train(task)
+    assert load_settings(task.output / "model").decoding == {"beam": 2}
+
+
+@pytest.mark.parametrize(("adapts", "decoding"), [(True, {"max_length_ratio": 5}), (False, {})])
+def test_others_subwords_may_need_longer_outputs(corpus, origin, tmp_path, adapts, decoding):
+    write_lines(tmp_path / "train.src", ["one two three"])
+    write_lines(tmp_path / "train.ref", [" ".join(["one"] * 17)])
+    encode_corpus(tmp_path, corpus / "subwords", tmp_path)
+    task = toy_task(
+        corpus, tmp_path, task={"arrays": tmp_path, "origin": origin if adapts else None}
+    )
+    assert Training(task, CPU, Ranks()).settings.decoding == decoding
+
+
+def test_prophetnets_rate_is_that_of_one_streams_width(corpus, tmp_path):
+    write_json(tmp_path / "origin.json", {"family": "prophetnet"})
+    model, task = (
+        toy_pretrained("prophetnet", 400),
+        toy_task(corpus, tmp_path, task={"origin": tmp_path}),
+    )
+    model.stream_width, model.width = 1024, 2048  # as published
+    assert Setting(task, model, Subwords(task.subwords)).budget.learning_rate == 3e-5
 
 
 @pytest.mark.parametrize(

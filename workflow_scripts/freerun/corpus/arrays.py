@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from freerun.corpus.subwords import Subwords, Tokeniser
 from freerun.corpus.tokens import PAD
+from freerun.corpus.words import WordTokeniser
 from freerun.errors import UserError
 from freerun.files import atomically, read_json, write_json
 
@@ -21,7 +22,7 @@ FORMAT = 1
 INDEX = "arrays.json"
 START_TYPE, LENGTH_TYPE = "<i8", "<i4"
 CHUNK_CHARACTERS = 1_000_000
-BEARABLE_UNKNOWN = 0.02
+BEARABLE_UNKNOWN, HOPELESS_UNKNOWN = 0.02, 0.25  # shares of a side's tokens
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +78,8 @@ def encode_corpus(corpus: Path, subwords: Path, output: Path, threads: int = 1) 
 
 
 def _encode(text: Path, tokeniser: Tokeniser, stem: Path, token_type: str) -> int:
+    # A vocabulary of words may be another corpus's, and its model cannot write the unknown one.
+    drops_unknown = stem.name == "target" and isinstance(tokeniser, WordTokeniser)
     written = unknown = 0
     with (
         text.open(encoding="utf-8", newline="\n") as lines,
@@ -89,22 +92,30 @@ def _encode(text: Path, tokeniser: Tokeniser, stem: Path, token_type: str) -> in
     ):
         while chunk := lines.readlines(CHUNK_CHARACTERS):
             rows = tokeniser.encode([line.removesuffix("\n") for line in chunk])
+            unknown += sum(row.count(tokeniser.unknown) for row in rows)
+            if drops_unknown:
+                rows = [[token for token in row if token != tokeniser.unknown] for row in rows]
             for row in rows:
                 row.append(tokeniser.eos)
             lengths = np.fromiter(map(len, rows), LENGTH_TYPE)
             ends = written + lengths.cumsum(dtype=np.int64)
-            tokens = np.fromiter(chain.from_iterable(rows), token_type)
-            tokens.tofile(tokens_file)
-            unknown += int(np.count_nonzero(tokens == tokeniser.unknown))
+            np.fromiter(chain.from_iterable(rows), token_type).tofile(tokens_file)
             (ends - lengths).astype(START_TYPE).tofile(starts_file)
             lengths.tofile(lengths_file)
             written = int(ends[-1])
-    if unknown > BEARABLE_UNKNOWN * written:
-        log.warning(
-            f"The model's tokeniser cannot spell {unknown / written:.0%} of the tokens of "
-            f"{text.name}. Choose a model that knows this language's script."
-        )
+    _check_unknown(unknown / max(1, written + drops_unknown * unknown), stem.name)
     return written
+
+
+def _check_unknown(share: float, side: str) -> None:
+    fault = (
+        f"The model's tokeniser cannot spell {share:.0%} of the tokens of the training {side}s. "
+        "Choose a model that knows their script and their words."
+    )
+    if share > HOPELESS_UNKNOWN:
+        raise UserError(fault)
+    if share > BEARABLE_UNKNOWN:
+        log.warning(fault)
 
 
 def _mapped(path: Path, dtype: str) -> NDArray[Any]:

@@ -91,10 +91,15 @@ class Subwords:
     joint: bool
 
     def __init__(self, folder: Path, threads: int = 1) -> None:
-        if (folder / HUB_SUBWORDS).exists():
-            self._open_hub(folder)
-        else:
-            self._open_pieces(folder, threads)
+        try:
+            if (folder / HUB_SUBWORDS).exists():
+                self._open_hub(folder)
+            else:
+                self._open_pieces(folder, threads)
+        except (RuntimeError, ValueError):
+            raise UserError(
+                f"The subwords in {folder} are damaged. Copy the folder again."
+            ) from None
 
     def _open_hub(self, folder: Path) -> None:
         settings = HubSubwords.model_validate_json((folder / HUB_SUBWORDS).read_bytes())

@@ -24,7 +24,7 @@ from freerun.options import Task
 from freerun.report.diagnostics import Beam, Diagnostics, Recovery, Steps, save_diagnostics
 from freerun.report.words import words
 from freerun.search.options import DecodeOptions, with_defaults
-from freerun.search.translate import BATCH_ROWS, batches, translate
+from freerun.search.translate import BATCH_ROWS, batches, source_limit, translate
 from freerun.strategies.schedules import Floats
 
 SEED = 0
@@ -47,7 +47,7 @@ def diagnose(
     sources, *references = sample(corpus, split, options.segments)
 
     def encoded(tokeniser: Tokeniser, lines: list[str]) -> list[list[int]]:
-        room = min(decode.max_source_length, model.longest or decode.max_source_length) - 1
+        room = source_limit(model, decode) - 1
         return [[*row[:room], tokeniser.eos] for row in tokeniser.encode(lines)]
 
     with computing_in(model.device, product_dtype(model.device, decode.precision)):

@@ -12,11 +12,7 @@ from freerun.models.tied import TiedModel
 
 
 def open_folder(folder: Path, device: torch.device) -> tuple[Model, Subwords]:
-    model = load_model(folder, device)
-    try:
-        subwords = Subwords(folder)
-    except RuntimeError:
-        raise UserError(f"The subwords in {folder} are damaged. Copy the folder again.") from None
+    model, subwords = load_model(folder, device), Subwords(folder)
     if isinstance(model, TiedModel):
         sizes = model.vocabulary.source or model.vocabulary.target, model.vocabulary.target
         if sizes != (subwords.source.size, subwords.target.size):

@@ -105,6 +105,11 @@ class Model(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @property
+    def layer_width(self) -> int:
+        """What learning rates scale with. A hidden vector of several streams is wider."""
+        return self.width
+
     def save_weights(self, file: Path) -> None:
         weights = {name: tensor.cpu().clone() for name, tensor in self.state_dict().items()}
         file.write_bytes(save(weights))

@@ -45,6 +45,9 @@ class ModelSettings(Options):
     framing: Framing | None = None
     """Only a Hugging Face model has one."""
 
+    def decoding_for(self, task: Task) -> dict[str, Any]:
+        return self.decoding if task == self.task else {}
+
     def build(self) -> Model:
         """An untrained network."""
         match options := self.architecture:

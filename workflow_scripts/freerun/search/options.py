@@ -8,6 +8,8 @@ from freerun.errors import UserError
 from freerun.models.options import Precision
 from freerun.options import Options
 
+MOST_LENGTH_RATIO = 100
+
 
 class DecodeOptions(Options):
     beam: int = Field(4, ge=1, le=1000)
@@ -16,7 +18,7 @@ class DecodeOptions(Options):
     """The exponent a of the divisor of a finished hypothesis's log-probability."""
     length_form: Literal["power", "gnmt"] = "power"
     """The divisor for n tokens, the end token included: n^a, or ((5 + n) / 6)^a."""
-    max_length_ratio: float = Field(2.0, ge=0, le=100)
+    max_length_ratio: float = Field(2.0, ge=0, le=MOST_LENGTH_RATIO)
     """An output has at most this many tokens for each source token, plus `max_length_extra`."""
     max_length_extra: int = Field(10, ge=2, le=10_000)
     min_length: int | None = Field(None, ge=0, le=10_000)

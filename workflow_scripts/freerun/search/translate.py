@@ -66,7 +66,7 @@ def translate_blocks(
     task: Task,
 ) -> Iterator[list[NBest]]:
     """Answer each block of lines before asking for the next."""
-    limit = min(options.max_source_length, model.longest or options.max_source_length)
+    limit = source_limit(model, options)
     room = limit - 1  # EOS takes the last place
     summaries = task == "summarization"
     repeatable = break_brackets(subwords.target) if summaries else []
@@ -83,6 +83,11 @@ def translate_blocks(
             )
         found = search(model, [[*row[:room], model.eos] for row in sources], options, repeatable)
         yield [as_text(hypotheses, subwords.target) for hypotheses in found]
+
+
+def source_limit(model: Model, options: DecodeOptions) -> int:
+    """The most tokens that are read of a source, with its EOS."""
+    return min(options.max_source_length, model.longest or options.max_source_length)
 
 
 def as_text(hypotheses: list[Hypothesis], tokeniser: Tokeniser) -> NBest:

@@ -1,7 +1,5 @@
 """What a run starts from, and the parts that follow from that and from a method's options."""
 
-from typing import Any
-
 import numpy as np
 import torch
 
@@ -15,13 +13,11 @@ from freerun.strategies.registry import load_method
 from freerun.strategies.strategy import Run
 from freerun.training.batches import SentenceUpdates, UpdateOrder, Updates
 from freerun.training.budget import Budget, budget_for
+from freerun.training.decoding import decoding_after
 from freerun.training.learner import Learner, mixed_seed, reseed
 from freerun.training.pairs import TrainingPairs
 from freerun.training.ranks import Ranks
 from freerun.training.task import RECORD, TrainingTask
-
-SUMMARY_PERCENTILES = 5, 99  # of the training summaries' lengths, which bound an output's
-SUMMARY_NGRAM = 3
 
 
 def starting_model(
@@ -55,7 +51,7 @@ class Setting:
         documents = self.pairs.source.lengths.sum(dtype=np.int64) if self.pairs.summaries else 0
         tokens, count = int(self.pairs.target_lengths.sum()), len(self.pairs.ids)
         self.budget = budget_for(
-            task.options, tokens, model.width, start, family, count, int(documents)
+            task.options, tokens, model.layer_width, start, family, count, int(documents)
         )
         self.from_scratch = not self.budget.adapting and (start is None or start.steps == 0)
 
@@ -82,18 +78,5 @@ class Setting:
 
     def tuned(self, settings: ModelSettings) -> ModelSettings:
         """The model's settings after this run, with the way to decode it."""
-        own = settings.decoding if settings.task == self.task.task else {}
-        learnt: dict[str, Any] = {}
-        if self.pairs.source.limit:
-            learnt["max_source_length"] = self.pairs.source.limit
-        if self.pairs.summaries:
-            own = {"no_repeat_ngram": SUMMARY_NGRAM} | own
-            shortest, longest = np.percentile(
-                self.pairs.target_lengths, SUMMARY_PERCENTILES, method="nearest"
-            )
-            learnt |= {"min_length": int(shortest), "max_length": max(2, int(longest))}
-        # The lengths that a model came with are those of other data, and hold until it is tuned.
-        decoding = own | learnt if self.budget.steps else learnt | own
-        if decoding.get("min_length", 0) > decoding.get("max_length", np.inf):
-            decoding = own
+        decoding = decoding_after(self.budget, self.pairs, settings.decoding_for(self.task.task))
         return settings.model_copy(update={"task": self.task.task, "decoding": decoding})

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from freerun.corpus.hub_tokeniser import load_tokenizer, need_transformers
-from freerun.corpus.subwords import Subwords
+from freerun.corpus.subwords import WORDS, Subwords
 from freerun.errors import UserError
 from freerun.files import read_json
 from freerun.models.options import SETTINGS, Architecture
@@ -16,7 +16,7 @@ from freerun.options import Task
 
 CONFIG = "config.json"
 HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
-READ_SUFFIXES = {".json", ".txt", ".model", ".spm", ".tokenizer", ".safetensors"}
+READ_SUFFIXES = {".json", ".txt", ".model", ".spm", ".tokenizer", ".safetensors", WORDS}
 
 
 def check(

@@ -13,6 +13,7 @@ from freerun.corpus.subwords import Subwords
 from freerun.errors import UserError
 from freerun.files import write_json
 from freerun.models.folder import open_folder
+from freerun.models.options import SETTINGS
 from freerun.models.pretrained import checks
 from freerun.models.pretrained.options import Framing, PretrainedOptions
 from freerun.models.storage import ModelSettings, load_settings, save_model
@@ -51,8 +52,7 @@ def fetch_model(
 def copy_own(folder: Path, options: PretrainedOptions, task: Task, output: Path) -> str:
     model, subwords = open_folder(folder, torch.device("cpu"))
     settings, architecture = load_settings(folder), checks.architecture_of(options)
-    decoding = settings.decoding if settings.task == task else {}
-    changes = {"architecture": architecture, "task": task, "decoding": decoding}
+    changes = {"architecture": architecture, "task": task, "decoding": settings.decoding_for(task)}
     save_model(model, settings.model_copy(update=changes), subwords, output)
     return architecture.kind
 
@@ -90,10 +90,10 @@ def convert(
 
     model = adapted(network, framing, options)
     settings = ModelSettings(
-        architecture=options,
+        architecture=options.model_copy(update={"revision": revision}),
         vocabulary=Vocabulary(target=model.vocabulary_size),
         task=task,
-        decoding=decoding_of(generation, framing),
+        decoding=tuned_decoding(options, task) or decoding_of(generation, framing),
         framing=framing,
     )
     with TemporaryDirectory() as scratch:
@@ -106,6 +106,14 @@ def convert(
         )
         write_json(Path(scratch) / HUB_SUBWORDS, subwords.model_dump())
         save_model(model, settings, Subwords(Path(scratch)), output)
+
+
+def tuned_decoding(options: PretrainedOptions, task: Task) -> dict[str, Any]:
+    """What an earlier study learnt, which Transformers' own files do not hold."""
+    folder = checks.folder_of(options)
+    if folder and (folder / SETTINGS).exists():
+        return load_settings(folder).decoding_for(task)
+    return {}
 
 
 def check_sizes(tokenizer: Any, network: Any, framing: Framing) -> None:

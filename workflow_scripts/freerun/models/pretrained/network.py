@@ -1,5 +1,6 @@
 """A Hugging Face encoder-decoder as a `Model`. `families.py` says where each keeps its parts."""
 
+import shutil
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -143,6 +144,7 @@ class Pretrained(Model):
     def save_weights(self, file: Path) -> None:
         """As Transformers writes them, with their configuration, and always in one file."""
         self.network.save_pretrained(file.parent, max_shard_size=2**62)
+        shutil.copymode(file.with_name("config.json"), file)  # safetensors makes it private
 
     def _decode(
         self,

@@ -118,6 +118,10 @@ class ProphetNet(Pretrained):
         self.stream_width, self.width = self.width, config.ngram * self.width
         self.trained_streams = 1 if config.disable_ngram_loss else config.ngram
 
+    @property
+    def layer_width(self) -> int:
+        return self.stream_width
+
     def style(self, config: Any) -> Style:
         return Style(False, config.dropout, config.attention_dropout, config.activation_dropout)
 
