@@ -92,6 +92,7 @@ def test_the_score_is_the_plain_mean_with_each_segments_best_reference():
         [],
         ["Dr. Lee paid $3.50 in the U.S. on Jan. 5, e.g. for tea.", "Why?", '"Thirst."', "Yes"],
         ["mr. lee won n't go to the u.s. now .", "he said `` no . ''", "it is plan b .", "end ."],
+        ["he asked ` where are we going ? ' .", "but nobody knew . .", "the end ."],
         ["dogs bark.", "it's the cat's.", "see fig. 2"],
         ["It costs approx. five, they said... and left.", "Fine."],
         ["下雨了。", "他说：“走吧！”", "好"],

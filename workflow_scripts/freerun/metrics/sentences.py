@@ -42,8 +42,8 @@ def split_sentences(text: str) -> list[str]:
 def ends_sentence(ending: re.Match[str], cased: bool) -> bool:
     text, stop = ending.string, ending.start()
     following = NEXT_LETTER.match(text, ending.end())
-    if not following:
-        return False
+    if not following or ENDING.search(text, ending.end(), following.end()):
+        return False  # what is left, or what lies before the next ending, has no word
     if text[stop] not in ".!?…" or text[stop - 1 : stop + 1] == " .":  # never inside a sentence
         return True
     if cased and following[1].islower():
