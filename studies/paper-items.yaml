@@ -43,7 +43,8 @@ comparisons:
   table3:
     caption: >-
       Translation. The paper does not say whether its baseline was trained on after pretraining,
-      so its score stands beside both rows. The quoted TeaForN scores are sacreBLEU's.
+      so its score stands beside both rows. Its stars are against sampling by training steps.
+      The quoted TeaForN scores are sacreBLEU's.
     datasets: [en-de, zh-en, en-fr]
     models: [base, big]
     split: test
@@ -95,7 +96,7 @@ comparisons:
   table4:
     caption: >-
       Summarisation, F1. The paper's ROUGE-L is the one over sentences, ROUGE-Lsum.
-      Its baseline's 41.19 is misprinted there as 41/19.
+      Its one baseline stands beside both of ours; 41.19 is misprinted there as 41/19.
     datasets: [articles, headlines]
     models: [summarizer]
     split: test
@@ -124,7 +125,9 @@ comparisons:
           BART + R3F, Aghajanyan et al. 2020: {articles: [44.38, 21.53, 41.17], headlines: [40.45, 20.69, 36.56]}
 
   table5:
-    caption: Schedules g(t), on validation data. Sampling by decoding steps is the exponential decay.
+    caption: >-
+      Schedules g(t), on validation data. Sampling by decoding steps is the exponential decay.
+      The paper's one baseline stands beside both of ours.
     <<: &on_validation
       datasets: [en-de]
       models: [base]

@@ -67,7 +67,7 @@ def setup_of(dataset="news", schedules=(), **fields):
             method=method,
             options=options,
             finetune={},
-            schedule={"method": method, "options": options, "steps": 1000, "longest": 128},
+            schedule={"method": method, "options": options, "steps": 1000},
         )
         for name, (method, options) in dict(schedules).items()
     }
@@ -81,8 +81,8 @@ def setup_of(dataset="news", schedules=(), **fields):
 
 
 def findings_of(results, setups=None, **fields):
-    def grid(row):
-        return keep_gold_grid(**row.schedule)
+    def grid(schedule):
+        return keep_gold_grid(**schedule)
 
     setups = setups or [setup_of(name) for name in dict.fromkeys(r.dataset for r in results)]
     return Findings(results, setups=setups, grid=grid, **fields)

@@ -14,6 +14,7 @@ from freerun.report.figures import write_figure
 from freerun.report.figures.buckets import length_buckets
 from freerun.report.figures.by_cost import ticks_around
 from freerun.report.figures.charts import Line, Name
+from freerun.report.figures.checks import problems
 from freerun.report.figures.drawing import lay_out
 from freerun.report.figures.kinds import CHARTS
 from freerun.report.figures.specs import FigureSpec, Kind, default_figures
@@ -224,7 +225,7 @@ def test_a_figure_waits_only_for_what_it_shows(tmp_path):
     ],
 )
 def test_planning_names_the_key_that_the_study_cannot_serve(spec, key, message):
-    ((found, text),) = FigureSpec(**spec).problems([setup_of()], [place(CONTROL), place("a")])
+    found, text = next(problems(FigureSpec(**spec), [setup_of()], [place(CONTROL), place("a")]))
     assert found == key
     assert message in text
 
@@ -284,9 +285,11 @@ def test_odd_labels_stay_inside_their_plots(kind, result, tmp_path):
 @pytest.mark.parametrize("kind", ["gain_by_length", "schedule_map"])
 def test_files_are_vector_and_the_same_twice(kind, result, tmp_path):
     findings = study_with_odd_labels(result, tmp_path)
-    for folder in "ab":
-        write_figure("f", spec_of(kind), findings, tmp_path / folder)
-    for file in ["f.pdf", "f.png", "f.csv", ".page/f.json"]:
+    first, second = (write_figure("f", spec_of(kind), findings, tmp_path / each) for each in "ab")
+    assert first == second
+    files = sorted(file.name for file in (tmp_path / "a").iterdir())
+    assert files == ["f.csv", "f.pdf", "f.png"]
+    for file in files:
         assert (tmp_path / "a" / file).read_bytes() == (tmp_path / "b" / file).read_bytes()
     pdf = (tmp_path / "a" / "f.pdf").read_bytes()
     assert not [word for word in (b"CreationDate", b"/Subtype /Image", b"Type3") if word in pdf]
@@ -307,3 +310,22 @@ def test_planning_loads_no_drawing_library():
     )
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     assert not {b"matplotlib", b"torch"} & set(modules.split())
+
+
+def test_times_are_compared_on_the_seeds_that_both_have(result, tmp_path):
+    seconds = {(CONTROL, 1): 2, (CONTROL, 2): 20, ("a", 1): 4}
+    results = [
+        trained(result(name, 6, seed=seed), tmp_path, [{"step": 2, "seconds": time}])
+        for (name, seed), time in seconds.items()
+    ]
+    assert column(chart_of(results, "gain_by_cost"), "time_ratio") == [2]
+
+
+def test_an_untuned_model_does_not_flatten_the_gains_unless_it_is_named(result):
+    results = [result(CONTROL, 6), result("untuned", 0), result("a", 7)]
+
+    def drawn(**spec):
+        (plot,) = chart_of(results, "gain_by_length", **spec).plots
+        return [line.name.plain for line in plot.panes[0].lines]
+
+    assert (drawn(), drawn(strategies=["untuned", "a"])) == (["a"], ["untuned", "a"])

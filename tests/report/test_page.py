@@ -53,9 +53,8 @@ def report(folder, results, setups=None, figures=("gain_by_length", "learning_cu
         versions={"freerun": "9.8.7"},
     )
     tables = [write_table(findings, name, folder / "tables") for name in findings.tables]
-    for name, spec in findings.figures.items():
-        write_figure(name, spec, findings, folder / "figures")
-    write_page(findings, tables, folder / "figures", folder / "report.html")
+    drawn = [write_figure(*each, findings, folder) for each in findings.figures.items()]
+    write_page(findings, tables, drawn, folder / "report.html")
     return folder / "report.html"
 
 

@@ -150,3 +150,12 @@ def test_settings_name_the_datasets_that_differ(build):
         ["warmup", "continued", "–"],
     ]
     assert rows[0]["published_difference"] == "-512.0"
+
+
+def test_a_curve_that_is_not_the_published_one_says_so(build):
+    options = {"decay": "exponential", "k": None, "training_decay": "sigmoid", "rescale": True}
+    rows = {"both": RowSetup(label="", method="ss_composite", options=options, finetune={})}
+    theirs = {"source": "x", "values": {"translation": {"decoding_steps.exponential": 0.99}}}
+    cells, _, notes = build({"kind": "schedules", "published": theirs}, setups=[setup(rows=rows)])
+    assert cells[1][6:8] == ["fitted", "0.99≠"]
+    assert "300,000 updates: both." in notes

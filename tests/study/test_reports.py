@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from freerun.cli.app import app
 from freerun.errors import UserError
+from freerun.study.planning import load_plan
 from freerun.study.running import reporting
 from freerun.study.view import View
 from pretending import pretend
@@ -17,7 +18,7 @@ from workflow.project import tiny_study
 VIEW = Path("results/toy")
 DATASET = tiny_study()["datasets"]["words"]
 NAMED = {
-    "strategies": {"ss_decoding": {}, "r_drop": {}},
+    "strategies": {"ss_decoding": {"k": 0.9}, "r_drop": {}},
     "diagnostics": True,
     "comparisons": {
         "gains": {"split": "valid", "blocks": [{"strategies": ["r_drop"]}]},
@@ -194,3 +195,75 @@ def test_a_new_run_drops_an_earlier_partial_report(plan_of, store, without_figur
     reporting.write_partial_report(plan, store)
     start(plan, store)
     assert not (VIEW / "report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ({"method": "ss_decoding"}, "leaves `k` to the data"),
+        ({"method": "ss_decoding", "k": [0.9, 0.8]}, "chooses among several values"),
+        ({"method": "ss_training", "steps": [5, 9]}, "chooses among several values"),
+        ({"method": "ss_training", "steps": None}, "leaves `steps` to the data"),
+        ({"method": "ss_decoding", "decay": "error_rate"}, "measured on the model"),
+    ],
+)
+def test_a_curve_that_only_training_settles_is_refused(plan_of, row, reason):
+    for keys in ({}, {"strategies": "mine"}):
+        with pytest.raises(UserError, match=f"mine is not known before training: .*{reason}"):
+            plan_of(strategies={"mine": row}, figures={"f": {"kind": "schedule_map", **keys}})
+
+
+def test_a_figure_of_all_rows_names_the_curves_that_it_leaves_out(plan_of, store, without_figures):
+    fixed = {"method": "ss_decoding", "k": 0.9, "weight_decay": [0.1, 0.2]}
+    figures = {"f": {"kind": "decoding_schedule", "longest": 2}}
+    plan = plan_of(strategies={"fixed": fixed, "ss_decoding": {}}, figures=figures)
+    page = reporting.write_partial_report(plan, store).read_text(encoding="utf-8")
+    assert "ss_decoding (it leaves k to the data)" in page
+    lines = (VIEW / "figures" / "f.csv").read_text().splitlines()[1:]
+    assert lines == ["words,tiny,fixed,fixed,0,0.0", "words,tiny,fixed,fixed,1,0.1"]
+    assert {file.stem for file in (VIEW / "figures").iterdir()} == {"f"}
+
+
+def test_a_figures_reference_is_wherever_its_rows_are(plan_of):
+    with pytest.raises(UserError, match="r_drop is not scored on test with the model tiny on more"):
+        plan_of(
+            datasets={"words": DATASET, "more": dict(DATASET)},
+            strategies={"r_drop": {"only": {"datasets": ["words"]}}},
+            figures={"f": {"kind": "gain_by_length", "reference": "r_drop"}},
+        )
+
+
+def test_a_narrowed_run_has_its_own_partial_report(plan_of, store, without_figures):
+    """The whole study would wait for the other seed before it chose a point."""
+    plan_of(seeds=[1, 2], strategies={"ss_decoding": {"k": [0.9, 0.8]}})
+    part = load_plan(Path("config.yaml"), store, {"seeds": 1})
+    pretend(part, store, part.targets["all"][:-1])
+    CliRunner().invoke(app, ["report", "--config", "seeds=1"], catch_exceptions=False)
+    assert rows_of("main")[-1]["compared_seeds"] == "1"
+
+
+def test_runs_that_are_scored_by_different_metrics_so_far(plan_of, store, without_figures):
+    plan = plan_of(metrics={"bleu_nltk": {}})
+    late = {"ss_decoding/seed1/test", "teacher_forcing/seed1/test/bleu_nltk"}
+    jobs = {key: plan.jobs[key] for key in plan.targets["all"]}
+    left = [k for k, job in jobs.items() if job.stage == "score" and job.name.endswith((*late,))]
+    pretend(plan, store, [key for key in jobs if key not in left])
+    reporting.write_partial_report(plan, store)
+    rows = {(row["strategy"], row["metric"]): row["seeds"] for row in rows_of("main")}
+    assert (rows["teacher_forcing", "bleu"], rows["ss_decoding", "bleu"]) == ("1", "0")
+
+
+def test_a_part_drops_the_items_whose_rows_it_lacks(plan_of, store, without_figures):
+    rows = {"strategies": ["ss_decoding"]}
+    plan_of(
+        datasets={"words": DATASET, "more": dict(DATASET)},
+        strategies={"ss_decoding": {"k": 0.9, "only": {"datasets": ["more"]}}},
+        comparisons={"own": {"blocks": [rows]}, "k": {"kind": "schedules"}},
+        figures={"gain": {"kind": "gain_by_cost", **rows}, "heat": {"kind": "schedule_map"}},
+    )
+    words, more = (
+        load_plan(Path("config.yaml"), store, {"datasets": d}) for d in ("words", "more")
+    )
+    items = {"own", "k", "gain", "heat"}
+    assert items <= more.targets.keys() and not items & words.targets.keys()
+    assert "main" in tables_of(words)

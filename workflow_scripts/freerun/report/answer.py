@@ -1,23 +1,30 @@
 """The study's answer in plain words. It quotes the tables' corrected tests, and makes no others."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
 
 from freerun.metrics.formulas import METRICS
+from freerun.metrics.significance import ALPHA
 from freerun.report.comparison import Comparison, Difference, compare
 from freerun.report.costs import costs_by_seed, relative
-from freerun.report.notes import collapsed_runs
+from freerun.report.notes import KOEHN, collapsed_runs
 from freerun.report.panels import Panel
 from freerun.report.results import BASELINES, COPY, TRAIN, VALID, Findings
-from freerun.report.selection import Line
+from freerun.report.selection import Line, rank
 from freerun.report.text import counted
 
+# The words for several seeds, and for one.
 OUTCOMES = {
-    frozenset({"better"}): "Better than",
-    frozenset({"worse"}): "Worse than",
-    frozenset({"better", "worse"}): "Better on one metric and worse on another than",
+    frozenset({"better"}): ("Better than", "ahead of"),
+    frozenset({"worse"}): ("Worse than", "behind"),
+    frozenset({"better", "worse"}): (
+        "Better on one metric and worse on another than",
+        "partly ahead of and partly behind",
+    ),
 }
+ONE_SEED = "On one seed, so perhaps by luck in training,"
 
 
 def answer(findings: Findings) -> list[str]:
@@ -56,28 +63,46 @@ def _of_panel(comparison: Comparison, panel: Panel) -> Iterator[str]:
     tested = {line: found for line in lines if (found := _differences(comparison, panel, line))}
     if not tested:
         yield "Nothing can be compared yet." if lines else "There is no strategy to compare."
+    else:
+        yield from _verdicts(comparison, panel, tested)
+    if tested and (waiting := [line for line in lines if line not in tested]):
+        yield f"Not compared yet: {'; '.join(panel.rows[e.strategy].label for e in waiting)}."
+    for reference in dict.fromkeys(line.reference or "" for line in lines):
+        if not (row := panel.rows[reference]).scores and row.first.state == "failed":
+            yield f"{row.label} has no score, because a job that it needs failed."
+    yield from _of_baselines(comparison, panel)
+
+
+def _verdicts(
+    comparison: Comparison, panel: Panel, tested: dict[Line, dict[str, Difference]]
+) -> Iterator[str]:
     outcomes = {
         line: frozenset(each.verdict for each in found.values() if each.verdict)
         for line, found in tested.items()
     }
-    if tested and frozenset({"better"}) not in outcomes.values():
+    # Losing to another strategy does not mean that a row is of no help.
+    if not any("better" in outcome for outcome in outcomes.values()) and all(
+        line.reference == panel.rows[line.strategy].control for line in tested
+    ):
         yield "No strategy was shown to help."
-    for outcome, words in OUTCOMES.items():
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)  # by words and reference
+    for outcome, (firm, tentative) in OUTCOMES.items():
         matching = [line for line in tested if outcomes[line] == outcome]
         matching.sort(key=lambda line: -abs(next(iter(tested[line].values())).gain.value))
-        for reference in dict.fromkeys(line.reference or "" for line in matching):
-            rows = (_described(comparison, panel, e) for e in matching if e.reference == reference)
-            yield f"{words} {panel.rows[reference].label}: {'; '.join(rows)}."
-    if undecided := [line for line in tested if not outcomes[line]]:
-        rows = (
-            f"{panel.rows[line.strategy].label} ({_gain(panel, *next(iter(tested[line].items())))})"
-            for line in undecided
-        )
-        yield f"No significant difference: {'; '.join(rows)}."
+        for line in matching:
+            words = f"{ONE_SEED} {tentative}" if _has_one_seed(tested[line]) else firm
+            groups[words, line.reference or ""].append(_described(comparison, panel, line))
+    undecided = [line for line in tested if not outcomes[line]]
+    for line in undecided:
+        metric, difference = next(iter(tested[line].items()))
+        gain = _gain(panel, metric, difference)
+        gain += ", significant only before the correction" * (difference.gain.p_value < ALPHA)
+        rows = groups["No significant difference from", line.reference or ""]
+        rows.append(f"{panel.rows[line.strategy].label} ({gain})")
+    for (words, reference), rows in groups.items():
+        yield f"{words} {panel.rows[reference].label}: {'; '.join(rows)}."
+    if undecided:
         yield _sensitivity(comparison, panel, undecided)
-    if tested and (waiting := [line for line in lines if line not in tested]):
-        yield f"Not compared yet: {'; '.join(panel.rows[e.strategy].label for e in waiting)}."
-    yield from _of_baselines(comparison, panel)
 
 
 def _differences(comparison: Comparison, panel: Panel, line: Line) -> dict[str, Difference]:
@@ -86,6 +111,10 @@ def _differences(comparison: Comparison, panel: Panel, line: Line) -> dict[str, 
         for metric in comparison.metrics(panel)
         if (found := comparison.difference(panel, metric, line.strategy, line.reference))
     }
+
+
+def _has_one_seed(differences: dict[str, Difference]) -> bool:
+    return any(each.seeds == 1 for each in differences.values())
 
 
 def _gain(panel: Panel, metric: str, difference: Difference) -> str:
@@ -128,21 +157,30 @@ def _sensitivity(comparison: Comparison, panel: Panel, lines: list[Line]) -> str
     rises = panel.higher_is_better(metric)
     largest = max(0, *(gain.high if rises else -gain.low for gain in found.values()))
     digits, label = panel.digits(metric), panel.label(metric)
-    return (
+    unseen = (
         f"A true gain below about {smallest:.{digits}f} {label} would more likely than not have "
-        f"gone unseen, and the uncorrected intervals allow gains of up to {largest:.{digits}f}."
+        "gone unseen"
     )
+    if any(_has_one_seed(_differences(comparison, panel, line)) for line in lines):
+        return f"{unseen}, and with one seed, luck in training can hide a larger one."
+    return f"{unseen}, and the uncorrected intervals allow gains of up to {largest:.{digits}f}."
 
 
 def _of_baselines(comparison: Comparison, panel: Panel) -> Iterator[str]:
-    """A baseline that beats its reference puts every gain over that reference in doubt."""
+    """A baseline that beats a row with more training puts every gain over that row in doubt."""
     for line in comparison.all_lines(panel):
         found = _differences(comparison, panel, line) if line.strategy in BASELINES else {}
         better = {metric: each for metric, each in found.items() if each.verdict == "better"}
-        if better and line.reference:
+        if better and line.reference and _training(line.reference) > _training(line.strategy):
             row, reference = panel.rows[line.strategy].label, panel.rows[line.reference].label
             lesson = "the model has learnt little" if line.strategy == COPY else "training on hurt"
-            yield f"Note that {row} beats {reference} ({_gains(panel, better)}): {lesson}."
+            doubt = "by that measure" + " and on this one seed" * _has_one_seed(better)
+            yield f"Note that {row} beats {reference} ({_gains(panel, better)}): {doubt}, {lesson}."
+
+
+def _training(row: str) -> int:
+    """A rank that rises with the stages that a row has been through."""
+    return rank(row, BASELINES)
 
 
 def _caveats(comparisons: list[Comparison]) -> Iterator[str]:
@@ -151,5 +189,9 @@ def _caveats(comparisons: list[Comparison]) -> Iterator[str]:
             "Comparisons on one seed cover the choice of test segments only, not luck in training, "
             "which is often the larger part. Run three seeds before trusting a small difference."
         )
+    if any(each.spec.test == "koehn" and each.differences for each in comparisons):
+        yield KOEHN
+    if any(panel.split in (VALID, TRAIN) for each in comparisons for panel in each.panels):
+        yield "No table is on a test set, and the runs were trained or chosen on the data above."
     if collapses := collapsed_runs([panel for each in comparisons for panel in each.panels]):
         yield f"Some runs had collapsed by the end of training. Outputs of {'; '.join(collapses)}."

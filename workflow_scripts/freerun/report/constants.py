@@ -11,7 +11,7 @@ from freerun.report.selection import rank
 from freerun.report.specs import TableSpec, as_list
 from freerun.report.table import ABSENT, Cell, Column, Part, Section, Table, text_cells
 
-AUTO, DIFFERS = "auto", "≠"
+AUTO, FITTED, DIFFERS = "auto", "fitted", "≠"
 VARIABLES = {"training_steps": "training steps, f(i)", "decoding_steps": "decoding steps, g(t)"}
 SCHEDULED = ("ss_training", "ss_decoding", "ss_composite")
 DECAYS = ("linear", "exponential", "sigmoid")
@@ -32,12 +32,16 @@ def schedule_constants(spec: TableSpec, setups: Iterable[Setup]) -> dict[str, di
     """By task and item, such as `decoding_steps.linear`: the values that rows use."""
     found: dict[str, dict[str, list[Any]]] = {}
     for setup in setups:
-        for name, row in setup.rows.items():
-            is_chosen = row.method in SCHEDULED and name in (spec.strategies or [name])
-            for item, value in _constants(row) if is_chosen else []:
+        for row in _scheduled(spec, setup).values():
+            for item, value in _constants(row):
                 values = found.setdefault(setup.task, {}).setdefault(item, [])
                 values += [] if value in values else [value]
     return found
+
+
+def _scheduled(spec: TableSpec, setup: Setup) -> dict[str, RowSetup]:
+    rows = setup.rows.items()
+    return {n: row for n, row in rows if row.method in SCHEDULED and n in (spec.strategies or [n])}
 
 
 def _constants(row: RowSetup) -> Iterator[tuple[str, Any]]:
@@ -47,7 +51,8 @@ def _constants(row: RowSetup) -> Iterator[tuple[str, Any]]:
         decays, constants = (as_list(row.options.get(prefix + key)) for key in ("decay", "k"))
         for decay in filter(DECAYS.__contains__, decays):  # a sweep has several
             yield from ((f"{variable}.maximum", each) for each in as_list(limit))
-            yield from ((f"{variable}.{decay}", each) for each in constants)
+            default = FITTED if variable == "decoding_steps" else None
+            yield from ((f"{variable}.{decay}", default if k is None else k) for k in constants)
 
 
 def schedules_table(name: str, spec: TableSpec, findings: Findings) -> Table:
@@ -73,11 +78,24 @@ def schedules_table(name: str, spec: TableSpec, findings: Findings) -> Table:
     notes = [
         "The constant k of each decay: max(0.2, 1 + kx), k^x and k / (k + exp(x / k)). The maximum "
         f"is the number of updates, or the longest target. {ABSENT} is a decay that no row uses, "
-        f"and {AUTO} the default.",
+        f"{AUTO} the default, and {FITTED} a curve that is stretched to the targets' lengths.",
+        *_of_rescaling(spec, findings),
         *_notes(spec),
     ]
     parts, fields = [Part("", columns, [Section("", rows)])], ["variable", "task", "item"]
     return Table(name, spec.caption, parts, notes, [], [*fields, *PUBLISHED_FIELDS], records)
+
+
+def _of_rescaling(spec: TableSpec, findings: Findings) -> list[str]:
+    """With it, the published constant gives another curve than the formula says."""
+    names = dict.fromkeys(
+        name
+        for setup in _covered(spec, findings)
+        for name, row in _scheduled(spec, setup).items()
+        if True in as_list(row.options.get("rescale"))
+    )
+    note = "These rows read f(i) as if their run had 300,000 updates"
+    return [f"{note}: {', '.join(names)}."] if names else []
 
 
 def settings_of(setup: Setup) -> dict[str, Any]:

@@ -11,6 +11,10 @@ from freerun.report.text import counted
 
 COLLAPSED, INCOMPLETE, RIVAL, QUOTED = "†", "‡", "§", "(quoted)"
 MOST_LISTED = 12
+KOEHN = (
+    "Koehn's test takes the side of whichever row leads, so chance passes it twice as often as its "
+    "level says."
+)
 
 
 def explanations(comparison: Comparison, has_numbers: bool) -> list[str]:
@@ -34,6 +38,8 @@ def _of_tests(comparison: Comparison, has_numbers: bool) -> Iterator[str]:
             f"{TEST_NAMES[spec.test]} ({RESAMPLES:,} resamples) with Holm's correction for the "
             f"table's {counted(tests, 'test')}. {where} uncorrected 95 % intervals."
         )
+    if tests and spec.test == "koehn":
+        yield KOEHN
     if tests and spec.uncorrected_marks:
         yield "△ and ▽ are significant only without the correction, so chance earns some of them."
     if tests >= ALPHA * (RESAMPLES + 1):

@@ -17,8 +17,8 @@ State = Literal["finished", "missing", "failed"]
 Grid = tuple[Array, Array]
 """Training steps [I], and the probability of keeping gold at each, by decoding step [I, T]."""
 
-COPY, UNTUNED = "copy", "untuned"
-BASELINES = (COPY, UNTUNED, "pretrained")  # the rows that are not fine-tuned
+COPY, UNTUNED, PRETRAINED = "copy", "untuned", "pretrained"
+BASELINES = (COPY, UNTUNED, PRETRAINED)  # the rows that are not fine-tuned, least trained first
 VALID, TRAIN = "valid", "train"
 
 
@@ -98,7 +98,9 @@ class RowSetup(Options):
     """The method's, with its defaults."""
     finetune: dict[str, Any]
     schedule: dict[str, Any] | None = None
-    """The arguments of `keep_gold_grid`, for a method that has a schedule."""
+    """The arguments of `keep_gold_grid` but `longest`, if the study fixes the row's curve."""
+    unsettled: str | None = None
+    """For a row with a curve that only training settles, the reason."""
 
 
 class Setup(Options):
@@ -137,8 +139,8 @@ class Findings:
     jobs_left: int = 0
     """Those of the study that are not finished."""
     versions: dict[str, str] = field(default_factory=dict)
-    grid: Callable[[RowSetup], Grid | None] = lambda row: None
-    """A row's schedule, worked out on request. None if it has none before training."""
+    grid: Callable[[dict[str, Any]], Grid | None] = lambda arguments: None
+    """`keep_gold_grid`, which the report cannot import."""
 
     @property
     def finished(self) -> list[Result]:

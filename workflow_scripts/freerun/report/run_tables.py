@@ -7,6 +7,7 @@ from freerun.metrics import formulas
 from freerun.report.costs import costs_by_seed, relative
 from freerun.report.diagnostics import SUMMARY_LABELS, SUMMARY_NOTES, load_diagnostics
 from freerun.report.measures import score_cell
+from freerun.report.notes import INCOMPLETE
 from freerun.report.panels import Panel, Row, in_words, load_panels
 from freerun.report.results import BASELINES, Findings
 from freerun.report.score_table import NAMES
@@ -103,8 +104,9 @@ def sweep_table(name: str, spec: TableSpec, findings: Findings) -> Table:
         columns = [Column("values", is_text=True), *(Column(panel.label(m)) for m in metrics)]
         parts.append(Part(panel.title, [*columns, Column("")], list(sections.values())))
     notes = [
-        "Scores on the validation set: means over seeds ± their standard error. Only the chosen "
-        "point is scored on a test set. ‡ marks a score that lacks some seeds."
+        "Scores on the validation set: means over seeds ± their standard error. The best BLEU, or "
+        "mean of ROUGE-1, -2 and -L, is chosen once all are in, and only that point is scored on a "
+        f"test set. {INCOMPLETE} marks a score that lacks some seeds."
     ]
     return Table(name, spec.caption, parts, notes, [], SWEEP_FIELDS, records)
 

@@ -5,11 +5,22 @@ from typing import Any
 import numpy as np
 
 from freerun.strategies.registry import load_method
-from freerun.strategies.schedules import PUBLISHED_STEPS, Floats
+from freerun.strategies.schedules import DECODING_K, PUBLISHED_STEPS, Floats
 from freerun.strategies.ss_decoding import SamplingByDecodingSteps
 from freerun.strategies.strategy import Run, Update
 
 POINTS = 101
+
+
+def unsettled(method: str, options: dict[str, Any], steps: int | None) -> str | None:
+    """Why a row's curve is not known before it trains, if it is not."""
+    if options["decay"] == "error_rate":
+        return "its decay is measured on the model"
+    if method != "ss_training" and options["decay"] in DECODING_K and options["k"] is None:
+        return "it leaves `k` to the data"
+    if method != "ss_decoding" and steps is None:
+        return "it leaves `steps` to the data"
+    return None
 
 
 def keep_gold_grid(

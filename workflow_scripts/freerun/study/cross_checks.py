@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from freerun.report.figures.specs import FigureSpec
+from freerun.report.figures.checks import problems
 from freerun.report.results import Setup
 from freerun.report.selection import chosen
 from freerun.strategies.registry import load_method
@@ -52,18 +52,11 @@ def check_reports(
     for name, table in study.comparisons.items():
         check_table(name, table, setups, places, bool(chosen(table, places)), document)
     for name, figure in study.figures.items():
-        for key, message in figure.problems(setups, entries):
+        for key, message in problems(figure, setups, entries):
             raise document.error(("figures", name, key), message)
-        _check_curves(figure, ("figures", name, "curves"), document)
-
-
-def _check_curves(figure: FigureSpec, location: Location, document: Document) -> None:
-    for name, curve in figure.curves.items():
-        keys = curve.model_extra or {}
-        parse(load_method(curve.method).Options, keys, document, (*location, name))
-        if keys.get("decay") == "error_rate":
-            message = "this curve needs a model. Name its row as the figure's `measured`."
-            raise document.error((*location, name, "decay"), message)
+        for key, curve in figure.curves.items():
+            location = ("figures", name, "curves", key)
+            parse(load_method(curve.method).Options, curve.model_extra or {}, document, location)
 
 
 def _check_names(study: Study, rows: Collection[str], document: Document) -> None:

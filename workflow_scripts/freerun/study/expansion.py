@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from freerun.report.constants import SCHEDULED
 from freerun.report.results import RowSetup, Setup
 from freerun.search.options import DecodeOptions
-from freerun.strategies.two_pass import TwoPass
+from freerun.strategies.curves import unsettled
 from freerun.study import backbones
 from freerun.study.cross_checks import check_places, check_reports
 from freerun.study.datasets import Data, Preparation
@@ -14,17 +15,14 @@ from freerun.study.document import Document
 from freerun.study.entries import Entry
 from freerun.study.experiment import Experiment
 from freerun.study.methods import UNTUNED, Method, read_methods
-from freerun.study.narrowing import narrowed
+from freerun.study.narrowing import narrowed, without_empty_items
 from freerun.study.plan import Plan
 from freerun.study.reports import plan_reports
 from freerun.study.rows import Point, Row, Rows
 from freerun.study.schema import Pretrain, Stages, Study, written
 from freerun.study.scoring import Scoring, scorings
-from freerun.study.sources import is_users_file
 from freerun.study.validation import parse
 from freerun.training.options import ADAPTATION, TrainingOptions, layered
-
-DRAWN_SLOTS = 128
 
 
 def expand(
@@ -37,7 +35,8 @@ def expand(
     check_reports(study, runs.setups, runs.entries, document)
     if part:
         runs = Expansion(narrowed(study, part), document, study_file, digest)
-    plan_reports(runs.study, runs.plan, runs.setups, runs.entries)
+        study = without_empty_items(runs.study, runs.setups, runs.entries)
+    plan_reports(study, runs.plan, runs.setups, runs.entries)
     return runs.plan
 
 
@@ -101,7 +100,7 @@ class Expansion:
                 pretrain=plain.model_dump(mode="json"),
                 finetune=rows[0].points[0].finetune.model_dump(mode="json"),
                 decode=written(decode) if experiment.has_own_decoding else decode.model_dump(),
-                rows={row.name: _row_setup(row, methods) for row in rows},
+                rows={row.name: _row_setup(row) for row in rows},
             )
         )
 
@@ -118,7 +117,7 @@ class Expansion:
                 )
 
 
-def _row_setup(row: Row, methods: list[Method]) -> RowSetup:
+def _row_setup(row: Row) -> RowSetup:
     """A swept key shows all its values."""
     first = row.points[0]
     method, options = first.variant.method, first.variant.options.model_dump(mode="json")
@@ -127,16 +126,26 @@ def _row_setup(row: Row, methods: list[Method]) -> RowSetup:
         for key in values.keys() & {key for point in row.points for key in point.swept}:
             tried = {repr(p.swept[key]): p.swept[key] for p in row.points if key in p.swept}
             values[key] = list(tried.values())
-    kind = next((each.kind for each in methods if each.name == row.name), object)
-    has_curve = issubclass(kind, TwoPass) and not is_users_file(method)
-    schedule = {"method": method, "options": options, "steps": first.finetune.steps}
-    is_fixed = has_curve and all(
-        point.variant.options == first.variant.options for point in row.points
-    )
     return RowSetup(
         label=row.label,
         method=Path(method).name,
         options=options,
         finetune=finetune,
-        schedule=schedule | {"longest": DRAWN_SLOTS} if is_fixed else None,
+        **(_curve(row) if method in SCHEDULED else {}),
     )
+
+
+def _curve(row: Row) -> dict[str, Any]:
+    """The one that the row will train with, or why it is not known yet."""
+    curves: list[dict[str, Any]] = [
+        {
+            "method": point.variant.method,
+            "options": point.variant.options.model_dump(mode="json"),
+            "steps": point.finetune.steps,
+        }
+        for point in row.points
+    ]
+    first = curves[0]
+    if any(curve != first for curve in curves):
+        return {"unsettled": "it chooses among several values"}
+    return {"unsettled": reason} if (reason := unsettled(**first)) else {"schedule": first}

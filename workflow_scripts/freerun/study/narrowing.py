@@ -4,14 +4,20 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from freerun.errors import UserError
+from freerun.report.constants import schedule_constants
+from freerun.report.figures.specs import FigureSpec
+from freerun.report.results import Setup
+from freerun.report.selection import chosen
+from freerun.report.specs import TableSpec
 from freerun.study.document import unknown
+from freerun.study.entries import Entry
+from freerun.study.reports import place_of
 from freerun.study.schema import Study
 
 KEYS = ("datasets", "models", "seeds")
 
 
 def narrowed(study: Study, config: Mapping[str, Any]) -> Study:
-    """The part keeps the tables and figures that have something to show in it."""
     for key in sorted(config.keys() - KEYS):
         raise UserError(
             f"--config {key}: a study is one whole file. --config only narrows a run to some of "
@@ -21,18 +27,36 @@ def narrowed(study: Study, config: Mapping[str, Any]) -> Study:
     pairs = [(d, m) for d in datasets for m in models if study.models[m].only.admits(d, m)]
     if not pairs:
         raise UserError("--config: none of these models is trained on these datasets.")
-
-    def covering(items: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: item for name, item in items.items() if any(item.covers(*p) for p in pairs)}
-
     part = {
         "seeds": seeds,
         "datasets": {dataset: study.datasets[dataset] for dataset, _ in pairs},
         "models": {model: study.models[model] for model in models},
-        "comparisons": covering(study.comparisons),
-        "figures": covering(study.figures),
     }
     return study.model_copy(update=part)
+
+
+def without_empty_items(part: Study, setups: list[Setup], entries: list[Entry]) -> Study:
+    """A part keeps the tables and figures that have something to show in it."""
+    places = list(map(place_of, entries))
+
+    def has_cells(spec: TableSpec) -> bool:
+        covered = [setup for setup in setups if spec.covers(setup.dataset, setup.model)]
+        if spec.kind == "schedules":
+            return bool(schedule_constants(spec, covered))
+        return bool(covered if spec.kind == "settings" else chosen(spec, places))
+
+    def has_lines(spec: FigureSpec) -> bool:
+        if not spec.draws_schedules:
+            return bool(spec.rests_on(entries))
+        covered = [setup for setup in setups if spec.covers(setup.dataset, setup.model)]
+        rows = [name for setup in covered for name, row in setup.rows.items() if row.schedule]
+        return bool(covered and spec.curves) or any(n in (spec.strategies or rows) for n in rows)
+
+    items = {
+        "comparisons": {name: each for name, each in part.comparisons.items() if has_cells(each)},
+        "figures": {name: each for name, each in part.figures.items() if has_lines(each)},
+    }
+    return part.model_copy(update=items)
 
 
 def _chosen(key: str, config: Mapping[str, Any], known: Collection[Any]) -> list[Any]:

@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import astuple
-from statistics import fmean
 
-from freerun.report.costs import run_cost
+from freerun.report.costs import costs_by_seed, relative
 from freerun.report.figures.charts import Chart, Pane
-from freerun.report.figures.scenes import COLUMNS, PRETRAINED, Row, scenes
+from freerun.report.figures.scenes import COLUMNS, Row, scenes
 from freerun.report.figures.specs import FigureSpec
-from freerun.report.results import Findings
+from freerun.report.results import PRETRAINED, Findings
 
 ROWS_A_PLOT = 20
 
@@ -39,10 +38,7 @@ def gain_by_cost(spec: FigureSpec, findings: Findings) -> Chart:
 
 def time_ratio(row: Row, reference: Row) -> float | None:
     """None if either has not been trained."""
-    own, other = (
-        [c.seconds for run in each.runs if (c := run_cost(run))] for each in (row, reference)
-    )
-    return fmean(own) / fmean(other) if own and any(other) else None
+    return relative(costs_by_seed(row.runs), costs_by_seed(reference.runs), "seconds")
 
 
 def ticks_around(ratios: list[float]) -> dict[float, str]:

@@ -14,7 +14,7 @@ from freerun.report.figures.buckets import Bucket, fixed_buckets, length_buckets
 from freerun.report.figures.charts import Chart, Line, Pane
 from freerun.report.figures.scenes import Row, Scene, scenes
 from freerun.report.figures.specs import FigureSpec
-from freerun.report.results import Findings
+from freerun.report.results import COPY, UNTUNED, Findings
 from freerun.report.words import by_character, words
 
 COLUMNS = [
@@ -40,6 +40,7 @@ def gain_by_length(spec: FigureSpec, findings: Findings) -> Chart:
         "uncorrected 95 % intervals. Many gains are only longer outputs: see the ratios below them."
     )
     chart = Chart(caption + " Broad lines are polynomial trends." * bool(spec.trend), COLUMNS)
+    far_behind = COPY if UNTUNED in (*spec.strategies, spec.reference) else UNTUNED
     for scene in scenes(spec, findings):
         run = scene.first.runs[0]
         setup = findings.setup(run.dataset, run.model)
@@ -67,7 +68,7 @@ def gain_by_length(spec: FigureSpec, findings: Findings) -> Chart:
                 for bucket, point in zip(buckets, points[name], strict=True)
             ]
         ticks = {float(place): bucket.tick for place, bucket in enumerate(buckets)}
-        for group in scene.groups(ROWS_A_PLOT) if buckets else []:
+        for group in scene.groups(ROWS_A_PLOT, far_behind) if buckets else []:
             panes = panes_of(scene, group, points, buckets, spec.trend)
             x_label = f"Source length in {unit} (segments)"
             chart.plots.append(scene.plot(x_label, panes, ticks=ticks))

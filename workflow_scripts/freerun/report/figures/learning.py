@@ -9,9 +9,9 @@ import numpy as np
 from freerun.files import read_lines
 from freerun.metrics.formulas import METRICS
 from freerun.report.figures.charts import Chart, Line, Pane
-from freerun.report.figures.scenes import COLUMNS, PRETRAINED, Row, scenes
+from freerun.report.figures.scenes import COLUMNS, Row, scenes
 from freerun.report.figures.specs import FigureSpec, Quantity
-from freerun.report.results import Findings, Result
+from freerun.report.results import PRETRAINED, Findings, Result
 
 ROWS_A_PLOT = 4
 MOST_POINTS = 120

@@ -16,7 +16,6 @@ from freerun.report.results import COPY, Findings, Result
 from freerun.report.selection import rank
 from freerun.report.text import one_line
 
-PRETRAINED = "pretrained"
 COLUMNS = ["dataset", "model", "strategy", "label"]
 
 

@@ -12,12 +12,9 @@ from freerun.report.figures.exposure import STEP, precisions
 from freerun.report.figures.scenes import scene_title, scenes
 from freerun.report.figures.specs import FigureSpec
 from freerun.report.results import Findings, RowSetup
-from freerun.report.selection import rank
 
 COLUMNS = ["dataset", "model", "schedule", "label"]
 LINES_A_PLOT = 8
-FITTED = " A decay that leaves k to the data is drawn with the published constant."
-UNTRAINED: dict[str, Any] = {"method": "", "options": {}, "finetune": {}}
 
 Subject = tuple[str, str]  # a dataset and a model
 EVERY: Subject = ("", "")
@@ -32,33 +29,57 @@ class Schedule:
 
 def schedules(spec: FigureSpec, findings: Findings) -> dict[Subject, list[Schedule]]:
     """Without a row to draw, the same `curves` serve every dataset and model."""
-    curves = {
-        name: RowSetup(label=spec.curves[name].label or name, **UNTRAINED, schedule=arguments)
-        for name, arguments in spec.curve_arguments().items()
+    curves: dict[Name, dict[str, Any]] = {
+        Name(curve.label or name, name): {
+            "method": curve.method,
+            "options": curve.model_extra,
+            "steps": spec.steps,
+        }
+        for name, curve in spec.curves.items()
     }
-    subjects: dict[Subject, dict[str, RowSetup]] = {}
-    for setup in findings.setups:
-        names = sorted(setup.rows, key=lambda name: rank(name, spec.strategies))
-        wanted = spec.strategies or ([] if curves else names)
-        rows = {n: setup.rows[n] for n in names if n in wanted and setup.rows[n].schedule}
-        if spec.covers(setup.dataset, setup.model) and (rows or (curves and spec.measured)):
-            subjects[setup.dataset, setup.model] = rows | curves
+    subjects = {}
+    for subject, rows in wanted_rows(spec, findings).items():
+        own = {Name(row.label, name): row.schedule for name, row in rows.items() if row.schedule}
+        if own or (curves and spec.measured):
+            subjects[subject] = own | curves
     return {
         subject: [
-            Schedule(Name(row.label, name), *grid)
-            for name, row in rows.items()
-            if (grid := findings.grid(up_to(row, spec.longest)))
+            Schedule(name, *grid)
+            for name, arguments in drawn.items()
+            if (grid := findings.grid(arguments | {"longest": spec.longest}))
         ]
-        for subject, rows in (subjects or {EVERY: curves}).items()
+        for subject, drawn in (subjects or {EVERY: curves}).items()
     }
 
 
-def up_to(row: RowSetup, longest: int) -> RowSetup:
-    return row.model_copy(update={"schedule": {**(row.schedule or {}), "longest": longest}})
+def wanted_rows(spec: FigureSpec, findings: Findings) -> dict[Subject, dict[str, RowSetup]]:
+    return {
+        (setup.dataset, setup.model): {
+            name: setup.rows[name]
+            for name in spec.strategies or ([] if spec.curves else setup.rows)
+            if name in setup.rows
+        }
+        for setup in findings.setups
+        if spec.covers(setup.dataset, setup.model)
+    }
+
+
+def left_out(spec: FigureSpec, findings: Findings) -> str:
+    """A sentence for the caption, if a row's curve cannot be drawn."""
+    unsettled = {
+        name: f"{name} ({row.unsettled})"
+        for rows in wanted_rows(spec, findings).values()
+        for name, row in rows.items()
+        if row.unsettled
+    }
+    rows = "; ".join(unsettled.values()).replace("`", "")
+    return f" Not drawn, as only training settles the curve: {rows}." if rows else ""
 
 
 def training_schedule(spec: FigureSpec, findings: Findings) -> Chart:
-    caption = "The probability of keeping a gold input as training goes on."
+    caption = "The probability of keeping a gold input as training goes on." + left_out(
+        spec, findings
+    )
     chart = Chart(caption, [*COLUMNS, "training_step", "keep_gold"])
     for subject, found in schedules(spec, findings).items():
         lines = [Line(s.name, n, s.steps, s.kept.mean(axis=1)) for n, s in enumerate(found)]
@@ -75,7 +96,7 @@ def decoding_schedule(spec: FigureSpec, findings: Findings) -> Chart:
         else ("1 − g(t)", "replaced", "The probability of replacing a gold input at")
     )
     chart = Chart(
-        f"{caption} each decoding step, at the end of training.{FITTED}",
+        f"{caption} each decoding step, at the end of training.{left_out(spec, findings)}",
         [*COLUMNS, "decoding_step", column],
     )
     shape: Callable[[Array], Array] = np.cumsum if spec.accumulate else np.asarray
@@ -118,7 +139,8 @@ def add(
 
 def schedule_map(spec: FigureSpec, findings: Findings) -> Chart:
     caption = "The probability h(i, t) of keeping a gold input. Lighter is higher."
-    chart = Chart(caption + FITTED, [*COLUMNS, "training_step", "decoding_step", "keep_gold"])
+    caption += left_out(spec, findings)
+    chart = Chart(caption, [*COLUMNS, "training_step", "decoding_step", "keep_gold"])
     subjects = schedules(spec, findings)
     for subject, found in subjects.items():
         for each in found:

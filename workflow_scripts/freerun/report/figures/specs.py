@@ -1,7 +1,7 @@
 """An entry of a study's `figures` section, and what planning must know of it."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, Protocol, Self, TypeVar
+from collections.abc import Iterable
+from typing import Literal, Protocol, Self, TypeVar
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -35,7 +35,6 @@ KEYS: dict[Kind, tuple[str, ...]] = {
     "schedule_map": ("curves", "steps", "longest"),
 }
 DIAGNOSTIC_KINDS: tuple[Kind, ...] = ("precision_by_step", "recovery", "quality_by_beam")
-NOTHING_TO_CHOOSE = "none, with these datasets, models and `diagnostics`"
 
 
 class Located(Protocol):
@@ -148,43 +147,6 @@ class FigureSpec(Options):
         """The row that the entry's gain is measured against."""
         reference = self.reference or entry.control
         return None if reference == entry.strategy else reference
-
-    def curve_arguments(self) -> dict[str, dict[str, Any]]:
-        """The arguments of `keep_gold_grid` for each of `curves`."""
-        common = {"steps": self.steps, "longest": self.longest}
-        return {
-            name: {"method": curve.method, "options": curve.model_extra, **common}
-            for name, curve in self.curves.items()
-        }
-
-    def problems(self, setups: Iterable[Any], entries: Sequence[Located]) -> list[tuple[str, str]]:
-        """(key, message) for what the study's `Setup`s and `Entry`s cannot give."""
-        setups = list(setups)
-        covered = [setup for setup in setups if self.covers(setup.dataset, setup.model)]
-        here = [each for each in entries if self.covers(each.dataset, each.model)]
-        rows = [each.strategy for each in here]
-        names: dict[str, tuple[Sequence[str | None], list[str]]] = {
-            "datasets": (self.datasets, [setup.dataset for setup in setups]),
-            "models": (self.models, [setup.model for setup in setups]),
-            "strategies": (self.strategies, rows),
-            "reference": ([self.reference], rows),
-            "measured": ([self.measured], [e.strategy for e in here if e.diagnostics]),
-            "split": ([self.split], [each.split for each in here]),
-            "metric": ([self.metric], [name for setup in covered for name in setup.metrics]),
-        }
-        for key, (given, known) in names.items():
-            if wrong := [name for name in given if name and name not in known]:
-                choices = ", ".join(dict.fromkeys(known)) or NOTHING_TO_CHOOSE
-                return [(key, f"this figure cannot use {wrong[0]!r}. The choices are: {choices}.")]
-        if self.kind in DIAGNOSTIC_KINDS and not self.rests_on(here):
-            return [("kind", "this figure needs `diagnostics`, and a row that has a model.")]
-        if self.draws_schedules:
-            scheduled = [n for setup in covered for n, row in setup.rows.items() if row.schedule]
-            if wrong := [name for name in self.strategies or [] if name not in scheduled]:
-                return [("strategies", f"{wrong[0]} has no schedule: only the ss_ methods do.")]
-            if not scheduled and not self.curves:
-                return [("kind", "this figure needs `curves`, or a row with an ss_ method.")]
-        return []
 
 
 def default_figures(diagnostics: bool) -> dict[str, FigureSpec]:

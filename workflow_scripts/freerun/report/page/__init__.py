@@ -7,9 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from freerun.files import atomically, read_json
+from freerun.files import atomically
 from freerun.report.answer import answer
-from freerun.report.figures import page_file
+from freerun.report.figures import Drawing
 from freerun.report.page.examples import contrasts
 from freerun.report.results import Findings, Result
 from freerun.report.table import Table
@@ -18,8 +18,9 @@ MOST_PLOTS = 150
 MOST_UNFINISHED = 100
 
 
-def write_page(findings: Findings, tables: list[Table], figures: Path, output: Path) -> None:
-    """Write the file `output`. `figures` is the folder that `write_figure` has filled."""
+def write_page(
+    findings: Findings, tables: list[Table], figures: list[Drawing], output: Path
+) -> None:
     environment = Environment(
         loader=PackageLoader("freerun.report.page", "."),
         autoescape=True,
@@ -42,7 +43,7 @@ def write_page(findings: Findings, tables: list[Table], figures: Path, output: P
             }
             for table in tables
         ],
-        figures=figures_of(findings, figures),
+        figures=thinned(figures),
         contrasts=shown,
         contrasts_left_out=left_out,
         signatures=list(dict.fromkeys(each for table in tables for each in table.signatures)),
@@ -60,16 +61,12 @@ def unfinished(findings: Findings) -> list[Result]:
     return list(runs.values())
 
 
-def figures_of(findings: Findings, folder: Path) -> list[dict[str, Any]]:
+def thinned(figures: list[Drawing]) -> list[Drawing]:
     """The largest figures give up plots until the page has room for them all."""
-    figures = [
-        {"name": name, "spec": spec, **read_json(page_file(folder, name))}
-        for name, spec in findings.figures.items()
-    ]
-    plots = [figure["plots"] for figure in figures]
+    plots = [list(figure.plots) for figure in figures]
     for _ in range(sum(map(len, plots)) - max(MOST_PLOTS, len(plots))):
         max(plots, key=len).pop()
-    return figures
+    return [replace(figure, plots=kept) for figure, kept in zip(figures, plots, strict=True)]
 
 
 def as_settings(values: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ from freerun.corpus.cleaning import SUMMARY, raw_references
 from freerun.files import read_json
 from freerun.report.figures import write_figure
 from freerun.report.figures.specs import FigureSpec
-from freerun.report.results import Findings, Grid, Result, RowSetup, Setup
+from freerun.report.results import Findings, Grid, Result, Setup
 from freerun.report.scores import write_scores
 from freerun.report.specs import TableSpec
 from freerun.report.tables import write_table
@@ -61,13 +61,15 @@ def _errors(plan: Plan, store: Store, finished: Collection[str]) -> dict[str, st
 
 def _write(findings: Findings, output: Path) -> None:
     tables = [write_table(findings, name, output / "tables") for name in findings.tables]
-    for name, spec in findings.figures.items():
+    figures = [
         write_figure(name, spec, findings, output / "figures")
+        for name, spec in findings.figures.items()
+    ]
     if findings.name:  # the job of one table or figure does not belong to one study
         from freerun.report.page import write_page
 
         write_scores(findings.results, output)
-        write_page(findings, tables, output / "figures", output / PAGE)
+        write_page(findings, tables, figures, output / PAGE)
 
 
 def _gather(job: Job, finished: Mapping[str, Path], errors: Mapping[str, str]) -> Findings:
@@ -115,7 +117,9 @@ def _result(
         place.pop(field, "") or "" for field in ("corpus", "run", "output", "diagnostics")
     )
     scores = place.pop("scores", [])
-    scored = [finished[key] for key in scores if key in finished]
+    # A further metric counts only beside the task's own, so that any two runs have some in common.
+    is_scored = bool(scores) and scores[0] in finished
+    scored = [finished[key] for key in scores if is_scored and key in finished]
     error = next((errors[key] for key in [*scores, diagnostics] if key in errors), None)
     text = finished.get(corpus)
     source = text and text / f"{split}.src"
@@ -151,7 +155,7 @@ def _versions(results: list[Result]) -> dict[str, str]:
     return versions
 
 
-def _grid(row: RowSetup) -> Grid | None:
+def _grid(schedule: dict[str, Any]) -> Grid | None:
     from freerun.strategies.curves import keep_gold_grid  # which imports torch
 
-    return keep_gold_grid(**row.schedule) if row.schedule else None
+    return keep_gold_grid(**schedule)
