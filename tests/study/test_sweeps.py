@@ -116,6 +116,12 @@ def test_a_control_of_equal_arithmetic_follows_its_rival(plan_of):
     assert control(alpha=1).key != control().key
 
 
+def test_such_a_control_has_a_point_for_each_of_a_sweeps(plan_of):
+    plan = plan_of(strategies={"r_drop": {"match_arithmetic": True, "weight_decay": [0.1, 0.2]}})
+    control = run(plan, "teacher_forcing.arithmetic_of_r_drop")
+    assert control.settings["values"] == [{"rival_weight_decay": 0.1}, {"rival_weight_decay": 0.2}]
+
+
 def test_the_best_mean_over_seeds_is_chosen_for_every_seed(plan_of, store):
     plan = plan_of(seeds=[1, 2], strategies={"ss_decoding": {"k": [0.9, 0.8]}})
     job = run(plan, "ss_decoding", seed=1)

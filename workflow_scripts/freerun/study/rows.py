@@ -127,7 +127,7 @@ def _in_effect(options: TrainingOptions) -> Values:
 
 def _told_apart(points: list[Point]) -> list[Point]:
     """A control's points, each with the values that not all of them share."""
-    settings = [(p.match.swept if p.match else {}) | _in_effect(p.finetune) for p in points]
+    settings = [_in_effect(point.finetune) | _of_rival(point) for point in points]
     shared = {
         key for key, value in settings[0].items() if all(s.get(key, ...) == value for s in settings)
     }
@@ -135,6 +135,11 @@ def _told_apart(points: list[Point]) -> list[Point]:
         replace(point, swept={key: own[key] for key in sorted(own.keys() - shared)})
         for point, own in zip(points, settings, strict=True)
     ]
+
+
+def _of_rival(point: Point) -> Values:
+    swept = point.match.swept if point.match else {}
+    return {f"rival_{key}": value for key, value in swept.items()}
 
 
 def _distinct(items: Iterable[Any]) -> list[Any]:
