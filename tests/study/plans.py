@@ -1,4 +1,6 @@
-"""Looking things up in a plan of the tiny study."""
+"""Looking things up in a plan of the tiny study, and in its results."""
+
+import csv
 
 
 def run(plan, row, seed=1, model="tiny", dataset="words"):
@@ -21,3 +23,8 @@ def controls(plan):
 
 def new_stages(before, after):
     return {after.jobs[key].stage for key in after.jobs.keys() - before.jobs.keys()}
+
+
+def records(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))

@@ -83,7 +83,8 @@ def test_a_job_waits_for_the_gpus_that_it_needs(show_gpus, tmp_path):
 def test_the_conda_environment_has_the_packages_pins():
     environment = yaml.safe_load((REPOSITORY / "envs" / "freerun.yaml").read_text())
     wanted = set(environment["dependencies"][-1]["pip"])
-    pins = (REPOSITORY / "envs" / "requirements.txt").read_text().splitlines()
+    files = (REPOSITORY / "envs").glob("requirements*.txt")  # an extra's pins are with the tools'
+    pins = [pin for file in files for pin in file.read_text().splitlines()]
     assert wanted <= {pin.partition(" ;")[0] for pin in pins}
 
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]

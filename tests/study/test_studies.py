@@ -1,6 +1,5 @@
 """The studies that come with freerun, and parts of them."""
 
-import csv
 import shutil
 import socket
 from pathlib import Path
@@ -11,8 +10,7 @@ import yaml
 from freerun.errors import UserError
 from freerun.study.document import Document
 from freerun.study.planning import load_plan
-from freerun.study.running.worker import work
-from freerun.study.view import View
+from study.plans import records
 from workflow.project import REPOSITORY, TINY_MODEL, tiny_study
 
 STUDIES, ITEMS = REPOSITORY / "studies", "paper-items.yaml"
@@ -36,30 +34,6 @@ def shrunken(name):
     study["decode"]["max_length"] = 8
     Path("study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
     return Path("study.yaml")
-
-
-@pytest.fixture
-def run_here(store, monkeypatch):
-    """Every job in this process, which spares each the start of Python."""
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    monkeypatch.setenv("FREERUN_DEVICE", "cpu")
-
-    def run(plan):
-        for key, job in plan.whole_run.items():
-            if not store[key].is_finished():
-                store[key].write(job)
-                store[key].output.mkdir()
-                work(store[key])
-        view = View(store, plan.name)
-        view.update(plan)
-        return view.path
-
-    return run
-
-
-def records(path):
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.mark.parametrize("file", sorted({file.name for file in STUDIES.iterdir()} - {ITEMS}))

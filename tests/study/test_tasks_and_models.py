@@ -6,6 +6,7 @@ import pytest
 
 from freerun.corpus.subwords import Subwords
 from freerun.errors import UserError
+from freerun.study.planning import load_plan
 from study.plans import controls, entries, new_stages, run
 from toy_folders import toy_folder
 from workflow.project import TINY_MODEL, tiny_study
@@ -45,6 +46,12 @@ def test_a_folders_content_enters_the_key_and_its_place_does_not(plan_of, toy_co
     with Path("moved/model.safetensors").open("ab") as weights:
         weights.write(b" ")
     assert {"fetch_model", "train"} <= new_stages(before, plan_of(models=moved))
+
+
+def test_a_folder_that_comes_after_planning_is_noticed(plan_of, store, toy_corpus):
+    as_hub_name = plan_of(models={"tiny": {"pretrained": "general"}})
+    toy_folder(Path("general"), Subwords(toy_corpus / "subwords"))
+    assert "fetch_model" in new_stages(as_hub_name, load_plan(Path("config.yaml"), store))
 
 
 def test_summaries_have_a_lead_and_rouge(plan_of):

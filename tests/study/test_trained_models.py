@@ -10,7 +10,7 @@ from freerun import Translator
 from freerun.corpus.subwords import Subwords, list_words
 from freerun.files import read_json, read_lines
 from hub_toys import hub_folder
-from study.test_studies import records, run_here  # noqa: F401
+from study.plans import records
 from toy_folders import toy_folder
 from workflow.project import tiny_study
 
@@ -23,7 +23,7 @@ SHORT = {
 
 
 @pytest.fixture
-def results_of(plan_of, run_here, monkeypatch):  # noqa: F811
+def results_of(plan_of, run_here, monkeypatch):
     """As on a node without a network."""
     monkeypatch.setattr(socket.socket, "connect", None)
 

@@ -53,6 +53,7 @@ def test_init_writes_a_valid_study_and_overwrites_none(tmp_path):
 def test_a_bad_study_stops_before_any_job(tmp_path):
     project = Project.create(tmp_path, pretrain={"stesp": 5})
     assert "pretrain.stesp: unknown key. Did you mean steps?" in project.snakemake(succeeds=False)
+    project.write_study(tiny_study())
     assert "one whole file" in project.snakemake("--config", "name=x", succeeds=False)
     (tmp_path / "broken.yaml").write_text("name: a\nseeds: [1\n")
     output = project.freerun("run", "--configfile", "broken.yaml", succeeds=False)

@@ -24,7 +24,7 @@ def test_a_second_run_only_shows_the_table(finished):
     output = finished.freerun("run")
     assert "Nothing to be done" in output
     assert (finished.view / "tables" / "main.md").read_text() in output
-    assert output.endswith(f"Results are in {finished.view}\n")
+    assert output.endswith(f"Results are in {finished.view}. Start with report.html\n")
     assert set(finished.starts().values()) == {1}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from freerun.errors import UserError
 from freerun.files import sha256
-from freerun.study.plan import Plan, fingerprint, read_record, write_record
+from freerun.study.plan import Job, Plan, fingerprint, read_record, write_record
 from freerun.study.store import Store
 from freerun.study.view import View
 
@@ -92,8 +92,20 @@ def _make_plan(
     for file in {file for job in plan.jobs.values() for file in sources_of(job).values()}:
         for path in modules(file).values() if is_users_file(file) else ():
             files.watch(path)
+    for model in {model for job in plan.jobs.values() for model in _models_of(job)}:
+        # A name on the hub becomes a folder when one is put there, and a folder may gain files.
+        files.watch((study.parent / Path(model).expanduser()).absolute())
     for job in plan.jobs.values():
         if "splits" in job.context and not store[job.key].is_finished():
             for split in own_splits(job).values():
                 split.check()
     return plan
+
+
+def _models_of(job: Job) -> list[str]:
+    if job.stage == "fetch_model":
+        return [job.context["pretrained"]]
+    if "added" not in job.context:
+        return []
+    keys = job.settings["metrics"][job.context["added"]] | job.context["paths"]
+    return [keys["model"]] if "model" in keys else []

@@ -53,8 +53,9 @@ def _is_swept(value: Any, field: FieldInfo | None) -> bool:
     """A list is one value where the key takes a list."""
     if field is None or not isinstance(value, list):
         return False
+    kind: Any = field.annotation
     try:
-        TypeAdapter(field.annotation).validate_python(value)
+        TypeAdapter(kind).validate_python(value)
     except ValidationError:
         return True
     return False
