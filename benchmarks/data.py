@@ -6,8 +6,8 @@ from freerun.corpus.arrays import encode_corpus
 from freerun.corpus.catalogue import catalogue
 from freerun.corpus.cleaning import clean
 from freerun.corpus.download import fetch
+from freerun.corpus.learning import learn_subwords
 from freerun.corpus.readers import read_aligned, read_corpus
-from freerun.corpus.subwords import learn_subwords
 from freerun.files import link_or_copy
 
 

@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_file
 
 from freerun.corpus.arrays import encode_corpus
-from freerun.corpus.subwords import learn_subwords
+from freerun.corpus.learning import learn_subwords
 from freerun.corpus.tokens import EOS
 from freerun.files import write_lines
 from freerun.models.options import GruOptions, RnnSearchOptions, TransformerOptions

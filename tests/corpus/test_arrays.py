@@ -8,7 +8,8 @@ import pytest
 
 from freerun.corpus import arrays
 from freerun.corpus.arrays import EncodedPairs, encode_corpus
-from freerun.corpus.subwords import Subwords, learn_subwords
+from freerun.corpus.learning import learn_subwords
+from freerun.corpus.subwords import Subwords
 from freerun.corpus.tokens import EOS, PAD
 from freerun.errors import UserError
 from freerun.files import read_json, write_json, write_lines

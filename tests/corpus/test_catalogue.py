@@ -9,9 +9,10 @@ from corpus.samples import PAGE, REAL_DATA, packed
 from freerun.corpus import download
 from freerun.corpus.catalogue import Download, catalogue
 from freerun.corpus.cleaning import clean
+from freerun.corpus.learning import learn_subwords
 from freerun.corpus.parts import split_member
 from freerun.corpus.readers import read_corpus
-from freerun.corpus.subwords import Subwords, learn_subwords
+from freerun.corpus.subwords import Subwords
 from freerun.errors import UserError
 from freerun.files import link_or_copy, read_json
 

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from freerun.corpus import subwords as module
-from freerun.corpus.subwords import Subwords, learn_subwords, list_words
+from freerun.corpus import learning as module
+from freerun.corpus.learning import learn_subwords, list_words
+from freerun.corpus.subwords import Subwords
 from freerun.corpus.tokens import BOS, EOS, PAD, UNK
 from freerun.errors import UserError
 from freerun.files import write_lines
@@ -132,7 +133,7 @@ def test_a_folder_without_a_model_is_named(tmp_path):
 def test_bytes_depend_on_no_path_process_or_thread_count(corpus, tmp_path, separate):
     shutil.copytree(corpus, tmp_path / "côpy")
     script = (
-        "from pathlib import Path; from freerun.corpus.subwords import learn_subwords;"
+        "from pathlib import Path; from freerun.corpus.learning import learn_subwords;"
         f"learn_subwords(Path('côpy'), Path('there'), 500, {separate}, threads=2)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 
 from freerun import Translator
 from freerun.cli.app import app
-from freerun.corpus.subwords import Subwords, learn_subwords
+from freerun.corpus.learning import learn_subwords
+from freerun.corpus.subwords import Subwords
 from freerun.errors import UserError
 from toy_folders import encoded, run_example, toy_folder
 from toys import number_pairs

@@ -12,7 +12,8 @@ from safetensors.torch import load_file, save_file
 
 from freerun import Translator
 from freerun.corpus.arrays import EncodedPairs, encode_corpus
-from freerun.corpus.subwords import Subwords, list_words
+from freerun.corpus.learning import list_words
+from freerun.corpus.subwords import Subwords
 from freerun.corpus.tokens import EOS, UNK
 from freerun.errors import UserError
 from freerun.files import read_json, write_json, write_lines

@@ -15,7 +15,8 @@ import freerun
 from freerun import Translator
 from freerun.cli.app import app
 from freerun.cli.translate import translate as command
-from freerun.corpus.subwords import Subwords, learn_subwords
+from freerun.corpus.learning import learn_subwords
+from freerun.corpus.subwords import Subwords
 from freerun.errors import UserError
 from freerun.files import read_json, read_lines, write_json, write_lines
 from freerun.search.options import DecodeOptions

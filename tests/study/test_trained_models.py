@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from freerun import Translator
-from freerun.corpus.subwords import Subwords, list_words
+from freerun.corpus.learning import list_words
+from freerun.corpus.subwords import Subwords
 from freerun.files import read_json, read_lines
 from hub_toys import hub_folder
 from study.plans import records

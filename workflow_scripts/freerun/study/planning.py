@@ -81,7 +81,8 @@ def _make_plan(
     # These imports take seconds, which an unchanged study is spared.
     from freerun.study.document import Document
     from freerun.study.expansion import expand
-    from freerun.study.running.stages import own_splits, sources_of
+    from freerun.study.running.inputs import sources_of
+    from freerun.study.running.stages import own_splits
     from freerun.study.sources import is_users_file, modules
 
     files.watch(study.absolute())

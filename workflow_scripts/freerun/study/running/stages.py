@@ -6,10 +6,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from freerun.errors import UserError
-from freerun.files import link_or_copy, sha256, write_json
+from freerun.files import link_or_copy, write_json
 from freerun.study.plan import Job
-from freerun.study.sources import source_digest
+from freerun.study.running.inputs import check_files, check_sources
 from freerun.study.store import JobFolder
 
 if TYPE_CHECKING:
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
     from freerun.options import Task
 
 CHOICE = "choice.json"
-SOURCE_ROLES = ("method", "reward", "match method", "match reward", "file")
-NOT_AS_PLANNED = "has changed since this job was planned. Run the study again."
 
 
 def download(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
@@ -59,7 +56,7 @@ def clean(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
         )
         missing = [name for name in ("valid", "test") if name not in splits]
         cleaning.clean(splits, folder.output, Limits(**job.settings["limits"]), missing, *text)
-    _check_files(job)
+    check_files(job)
 
 
 def sample_training(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
@@ -75,11 +72,11 @@ def fetch_model(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     keys = job.settings["options"] | {"pretrained": job.context["pretrained"]}
     source, target = job.settings["languages"]
     fetch.fetch_model(PretrainedOptions(**keys), source, target, _task(job), folder.output)
-    _check_files(job)
+    check_files(job)
 
 
 def subwords(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
-    from freerun.corpus.subwords import learn_subwords, list_words
+    from freerun.corpus.learning import learn_subwords, list_words
 
     size, separate = job.settings["vocab_size"], job.settings["vocabulary"] == "separate"
     if job.settings.get("units") == "words":
@@ -98,7 +95,7 @@ def train(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     from freerun.training import run
     from freerun.training.task import TrainingTask
 
-    _check_sources(job)
+    check_sources(job)
     fields = _with_paths(job.settings, job.context)
     if "match" in fields:
         fields["match"] = _with_paths(job.settings["match"], job.context["match"])
@@ -142,7 +139,7 @@ def score(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     from freerun.metrics.options import MetricOptions
     from freerun.metrics.scores import score_files
 
-    _check_sources(job)
+    check_sources(job)
     settings, paths = job.settings, job.context.get("paths", {})
     corpus, split = needs["corpus"], settings["split"]
     source = corpus / f"{split}.src"
@@ -175,26 +172,6 @@ def report(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     from freerun.study.running import reporting
 
     reporting.report(job, folder, needs)
-
-
-def sources_of(job: Job) -> dict[str, str]:
-    """The methods and Python files that a job runs, by their role in its digests."""
-    rival = {f"match {role}": file for role, file in job.context.get("match", {}).items()}
-    named = job.context | rival | job.context.get("paths", {})
-    return {role: named[role] for role in SOURCE_ROLES if role in job.digests and role in named}
-
-
-def _check_sources(job: Job) -> None:
-    for role, source in sources_of(job).items():
-        if source_digest(source) != job.digests[role]:
-            raise UserError(f"The source of {source} {NOT_AS_PLANNED}")
-
-
-def _check_files(job: Job) -> None:
-    """Checking afterwards also catches an edit made while a file was being read."""
-    for path, digest in {job.context["files"][r]: d for r, d in job.digests.items()}.items():
-        if sha256(Path(path)) != digest:
-            raise UserError(f"{path} {NOT_AS_PLANNED}")
 
 
 def _with_paths(settings: dict[str, Any], context: dict[str, Any]) -> dict[str, Any]:
