@@ -17,6 +17,7 @@ datasets:
     <<: *interface
     corpus: homeassistant-zh-en
     label: Interface zh-en
+    vocab_size: 3000
     vocabulary: separate
     training_sample: null
   en-fr: {<<: *interface, corpus: homeassistant-en-fr, label: Interface en-fr, training_sample: null}
@@ -46,7 +47,7 @@ models:
   summarizer: {<<: *small, label: Width 64 from scratch, only: {datasets: [articles, headlines]}}
 
 pretrain: {steps: 600, batch_tokens: 1024, validate_every: 300}
-finetune: {steps: 40, validate_every: 40, relative_rate: 0.05}
+finetune: {steps: 30, validate_every: 30, relative_rate: 0.05}
 decode: {beam: 2}
 diagnostics: {split: train, segments: 100, beams: [1, 4]}
 cluster: {cpus: 1}
