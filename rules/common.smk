@@ -85,6 +85,11 @@ def start_session():
     with plain_errors():
         SESSION.start(keys, on_slurm=workflow.executor_plugin.name == "slurm")
     TERMINAL.make_room_for_bars()
+    # The limit on job starts keeps one more timer going for each finished job, until scheduling a
+    # large study takes a whole core. Its default of 100 a second is never reached.
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
 
 
 @atexit.register

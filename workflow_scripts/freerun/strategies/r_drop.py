@@ -17,7 +17,7 @@ class RDrop(Strategy):
     rows_per_source = 2
 
     class Options(Strategy.Options):
-        alpha: float = Field(5.0, ge=0)
+        alpha: float = Field(1.0, ge=0)
         """The weight of the divergence. The paper has 5 for translation and 0.7 for summaries."""
 
     options: Options
