@@ -4,7 +4,7 @@
 comparisons:
   table1:
     kind: corpus
-    caption: The datasets. The paper rounds its sizes.
+    caption: The datasets. The published sizes, of WMT, CNN/DailyMail and Gigaword, are rounded.
     datasets: [en-de, en-fr, zh-en, articles, headlines]
     published:
       source: &liu Liu et al. 2021
@@ -42,7 +42,8 @@ comparisons:
 
   table3:
     caption: >-
-      Translation. The paper does not say whether its baseline was trained on after pretraining,
+      Translation. The published scores are of WMT. The paper does not say
+      whether its baseline was trained on after pretraining,
       so its score stands beside both rows. Its stars are against sampling by training steps.
       The quoted TeaForN scores are sacreBLEU's.
     datasets: [en-de, zh-en, en-fr]
@@ -95,7 +96,8 @@ comparisons:
 
   table4:
     caption: >-
-      Summarisation, F1. The paper's ROUGE-L is the one over sentences, ROUGE-Lsum.
+      Summarisation, F1. The published scores are of CNN/DailyMail and Gigaword.
+      The paper's ROUGE-L is the one over sentences, ROUGE-Lsum.
       Its one baseline stands beside both of ours; 41.19 is misprinted there as 41/19.
     datasets: [articles, headlines]
     models: [summarizer]
@@ -127,7 +129,7 @@ comparisons:
   table5:
     caption: >-
       Schedules g(t), on validation data. Sampling by decoding steps is the exponential decay.
-      The paper's one baseline stands beside both of ours.
+      The published scores are of WMT, and the paper's one baseline stands beside both of ours.
     <<: &on_validation
       datasets: [en-de]
       models: [base]
@@ -163,7 +165,9 @@ comparisons:
           sigmoid_decay: {en-de: 28.05}
 
   table6:
-    caption: Ways to combine f(i) and g(t), on validation data. Sampling by both is the composite.
+    caption: >-
+      Ways to combine f(i) and g(t), on validation data. Sampling by both is the composite.
+      The published scores are of WMT.
     <<: *on_validation
     blocks:
       - strategies: [product, mean, ss_composite, reverse_composite]

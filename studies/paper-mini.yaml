@@ -8,7 +8,7 @@ seeds: [1]
 datasets:
   en-de: &interface
     corpus: homeassistant-en-de
-    label: Interface en-de
+    label: Stand-in for WMT en-de
     vocab_size: 2000
     max_valid: 300
     metrics: {bleu_tokenized: {}}
@@ -16,20 +16,20 @@ datasets:
   zh-en:
     <<: *interface
     corpus: homeassistant-zh-en
-    label: Interface zh-en
+    label: Stand-in for WMT zh-en
     vocab_size: 3000
     vocabulary: separate
     training_sample: null
-  en-fr: {<<: *interface, corpus: homeassistant-en-fr, label: Interface en-fr, training_sample: null}
+  en-fr: {<<: *interface, corpus: homeassistant-en-fr, label: Stand-in for WMT en-fr, training_sample: null}
   articles:
     corpus: scitldr
-    label: SciTLDR
+    label: Stand-in for CNN/DM
     vocab_size: 2000
     max_valid: 300
     pretrain: {steps: 300, batch_tokens: 512, max_source_length: 96}
   headlines:
     corpus: gigaword-sample
-    label: Gigaword sample
+    label: Stand-in for Gigaword
     vocab_size: 2000
     max_valid: 300
     pretrain: {batch_tokens: 512}

@@ -64,9 +64,9 @@ class Scene:
     def gain_label(self) -> str:
         score = next(iter(self.first.scores.values()))[self.metric]
         label = score.label if score.label.isascii() else self.metric
-        return (
-            f"{label} {'gain (95 % interval)' if score.higher_is_better else '(lower is better)'}"
-        )
+        gap = " " if len(label) <= len("ROUGE-1") else "\n"  # one line must fit a pane's height
+        meaning = "gain (95 % interval)" if score.higher_is_better else "(lower is better)"
+        return f"{label}{gap}{meaning}"
 
     def plot(self, x_label: str, panes: list[Pane], **options: Any) -> Plot:
         """Those with the same x axis share their scales, so that all rows can be compared."""
