@@ -113,7 +113,7 @@ def test_a_control_of_equal_arithmetic_follows_its_rival(plan_of):
 
     assert control().settings["method"] == "teacher_forcing"
     assert control().settings["match"]["method"] == "r_drop"
-    assert control(alpha=1).key != control().key
+    assert control(alpha=2).key != control().key
 
 
 def test_such_a_control_has_a_point_for_each_of_a_sweeps(plan_of):
