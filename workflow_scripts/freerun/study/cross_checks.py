@@ -9,7 +9,7 @@ from freerun.strategies.registry import load_method
 from freerun.study.document import Document, Location, unknown
 from freerun.study.entries import Entry
 from freerun.study.methods import RESERVED
-from freerun.study.reports import GROUPS, place_of
+from freerun.study.reports import GROUPS
 from freerun.study.schema import Only, Study
 from freerun.study.table_checks import check_table
 from freerun.study.validation import parse
@@ -48,9 +48,8 @@ def check_reports(
     if study.diagnostics and (split := study.diagnostics.split) not in splits:
         raise document.error(("diagnostics", "split"), unknown("split", split, splits))
     _check_names(study, {entry.strategy for entry in entries}, document)
-    places = list(map(place_of, entries))
     for name, table in study.comparisons.items():
-        check_table(name, table, setups, places, bool(chosen(table, places)), document)
+        check_table(name, table, setups, list(entries), bool(chosen(table, entries)), document)
     for name, figure in study.figures.items():
         for key, message in problems(figure, setups, entries):
             raise document.error(("figures", name, key), message)

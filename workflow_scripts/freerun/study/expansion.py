@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from freerun.report.constants import SCHEDULED
-from freerun.report.results import RowSetup, Setup
+from freerun.report.results import UNTUNED, RowSetup, Setup
 from freerun.search.options import DecodeOptions
 from freerun.strategies.curves import unsettled
 from freerun.study import backbones
@@ -14,7 +14,7 @@ from freerun.study.datasets import Data, Preparation
 from freerun.study.document import Document
 from freerun.study.entries import Entry
 from freerun.study.experiment import Experiment
-from freerun.study.methods import UNTUNED, Method, read_methods
+from freerun.study.methods import Method, read_methods
 from freerun.study.narrowing import narrowed, without_empty_items
 from freerun.study.plan import Plan
 from freerun.study.reports import plan_reports

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from freerun.metrics.formulas import CHOOSING_METRICS
+from freerun.report.results import COPY, PRETRAINED, UNTUNED
 from freerun.search.options import DecodeOptions
 from freerun.study.backbones import Backbone
 from freerun.study.datasets import Data
 from freerun.study.entries import Entry
-from freerun.study.methods import CONTROL, COPY, PRETRAINED, UNTUNED
+from freerun.study.methods import CONTROL
 from freerun.study.plan import Plan
 from freerun.study.rows import Point, Row
 from freerun.study.schema import Study, changed, written
@@ -117,7 +118,8 @@ class Experiment:
         diagnostics = run and self.diagnose(row, seed, run)
         for split in self.data.scored:
             entry = self.scored(row, seed, split, run, self.scorings)
-            self.entries.append(entry.model_copy(update={"diagnostics": diagnostics}))
+            diagnosed = {"diagnostics": diagnostics, "is_diagnosed": bool(diagnostics)}
+            self.entries.append(entry.model_copy(update=diagnosed))
             self.plan.targets.setdefault(row.name, []).extend(entry.scores)
 
     def scored(

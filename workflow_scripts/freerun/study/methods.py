@@ -6,6 +6,7 @@ from typing import Any
 
 from freerun.errors import UserError
 from freerun.options import Options
+from freerun.report.results import COPY, PRETRAINED
 from freerun.strategies import strategy as interface
 from freerun.strategies.registry import load_method, method_names
 from freerun.strategies.rewards import RewardOptions, users_function
@@ -17,7 +18,7 @@ from freerun.study.sources import is_users_file, source_digest
 from freerun.study.validation import parse
 from freerun.training.options import TrainingOptions
 
-COPY, UNTUNED, PRETRAINED, CONTROL = "copy", "untuned", "pretrained", "teacher_forcing"
+CONTROL = "teacher_forcing"
 # A row's name is a Snakemake target, so it cannot be a rule's.
 RESERVED = {COPY, PRETRAINED, "all", *REVISIONS}
 

@@ -11,7 +11,6 @@ from freerun.report.selection import chosen
 from freerun.report.specs import TableSpec
 from freerun.study.document import unknown
 from freerun.study.entries import Entry
-from freerun.study.reports import place_of
 from freerun.study.schema import Study
 
 KEYS = ("datasets", "models", "seeds")
@@ -37,13 +36,12 @@ def narrowed(study: Study, config: Mapping[str, Any]) -> Study:
 
 def without_empty_items(part: Study, setups: list[Setup], entries: list[Entry]) -> Study:
     """A part keeps the tables and figures that have something to show in it."""
-    places = list(map(place_of, entries))
 
     def has_cells(spec: TableSpec) -> bool:
         covered = [setup for setup in setups if spec.covers(setup.dataset, setup.model)]
         if spec.kind == "schedules":
             return bool(schedule_constants(spec, covered))
-        return bool(covered if spec.kind == "settings" else chosen(spec, places))
+        return bool(covered if spec.kind == "settings" else chosen(spec, entries))
 
     def has_lines(spec: FigureSpec) -> bool:
         if not spec.draws_schedules:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from freerun.options import Options
 from freerun.report.figures.specs import FigureSpec, default_figures
-from freerun.report.results import Place, Setup
+from freerun.report.results import Setup
 from freerun.report.selection import chosen
 from freerun.report.specs import Kind, TableSpec
 from freerun.study.entries import Entry
@@ -29,8 +29,6 @@ Spec = TypeVar("Spec", bound=Options)
 
 def plan_reports(study: Study, plan: Plan, setups: list[Setup], entries: list[Entry]) -> None:
     """Add the jobs, their views and their targets. The last job of `all` is the whole report."""
-    places = list(map(place_of, entries))
-    entry_at = dict(zip(map(id, places), entries, strict=True))
     # Given only the report, Snakemake would not miss a model that was deleted by hand.
     everything = list(plan.jobs)
     items: dict[str, list[str]] = {group: [] for group in GROUPS}
@@ -45,8 +43,7 @@ def plan_reports(study: Study, plan: Plan, setups: list[Setup], entries: list[En
         items[group].append(key)
 
     for name, table in study.comparisons.items():
-        read = [entry_at[id(place)] for place in chosen(table, places)]
-        add_item("tables", name, table, read)
+        add_item("tables", name, table, chosen(table, entries))
     for name, figure in study.figures.items():
         add_item("figures", name, figure, figure.rests_on(entries))
 
@@ -64,10 +61,6 @@ def plan_reports(study: Study, plan: Plan, setups: list[Setup], entries: list[En
         plan.targets.setdefault(group, keys or [key])  # a row may have had the name first
 
 
-def place_of(entry: Entry) -> Place:
-    return Place(**entry.model_dump(exclude=set(JOBS)), is_diagnosed=bool(entry.diagnostics))
-
-
 def _add(
     plan: Plan,
     name: str,
@@ -77,7 +70,7 @@ def _add(
     fields: tuple[str, ...],
 ) -> str:
     """The job is told only of jobs that it waits for, so that no others can rerun it."""
-    unread = set(JOBS) - set(fields)
+    unread = {*JOBS, "is_diagnosed"} - set(fields)
     dumps = [e.model_dump(mode="json", exclude_defaults=True, exclude=unread) for e in entries]
     settings = {"setups": [setup.model_dump(mode="json") for setup in setups], "entries": dumps}
     needs = {key: key for dump in dumps for key in _keys_in(dump)}

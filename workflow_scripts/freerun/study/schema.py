@@ -20,7 +20,7 @@ from freerun.metrics.options import MetricOptions
 from freerun.models.options import PRESETS
 from freerun.options import Options, Task
 from freerun.report.figures.specs import FigureSpec
-from freerun.report.specs import TableSpec
+from freerun.report.specs import TableSpec, Text
 from freerun.search.options import DecodeOptions
 from freerun.study.cluster import Cluster
 from freerun.study.document import unknown
@@ -36,7 +36,6 @@ def safe_as_folder(name: str) -> str:
     return name
 
 
-Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Name = Annotated[Text, AfterValidator(safe_as_folder)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Metrics = dict[Name, Annotated[MetricOptions, BeforeValidator(lambda keys: keys or {})]]
