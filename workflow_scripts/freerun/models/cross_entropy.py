@@ -45,15 +45,16 @@ class PeakedTerms(torch.autograd.Function):
         rows = max(64, CHUNK_LOGITS[hidden.device.type] // len(table) // 64 * 64)
         total, table_gradient = table.new_zeros(()), torch.zeros_like(table)
         hidden_gradients = []
-        for real, label in zip(hidden.split(rows), labels[:, None].split(rows), strict=True):
+        for real, label in zip(hidden.split(rows), labels.split(rows), strict=True):
             chunk, count = with_filler(real, spare=0), len(real)
+            at_label = torch.arange(count, device=label.device), label
             logits = functional.linear(chunk, weight, bias)  # [rows, V]
-            label_logit = logits.gather(1, label).to(table.dtype)
-            gradient = logits.softmax(-1)  # p, and then p - confidence * one_hot(y)
-            label_probability = gradient.gather(1, label).to(table.dtype)
+            label_logit = logits[at_label].to(table.dtype)
+            gradient = torch.softmax(logits, -1, out=logits)  # p, then p - confidence * one_hot(y)
+            label_probability = gradient[at_label].to(table.dtype)
             surprise = -label_probability.clamp_min(torch.finfo(table.dtype).tiny).log()
             total += (surprise + (1 - confidence) * label_logit).sum()
-            gradient.scatter_(1, label, (label_probability - confidence).to(gradient.dtype))
+            gradient[at_label] = (label_probability - confidence).to(gradient.dtype)
             hidden_gradients.append((gradient @ weight)[:count])
             table_gradient += gradient.T @ chunk  # filler rows are zero, and add nothing
         ctx.save_for_backward(torch.cat(hidden_gradients), table_gradient)

@@ -6,30 +6,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from freerun.models.attention import Grid, bias_of
+from freerun.models.attention import bias_of
 from freerun.models.cache import Cache
 from freerun.models.model import Encoding
-from freerun.models.sequences import Integers, Layout
+from freerun.models.sequences import Layout
 from freerun.models.shapes import round_up
+from freerun.models.shelves import Grid
 
 
 @dataclass(frozen=True)
 class TransformerEncoding(Encoding):
-    shelves: Integers  # [S]
     grid: Grid
-    memories: list[Tensor]  # a decoder layer's keys and values: [R, L, 2, H, d]
+    memories: list[Tensor]  # a decoder layer's keys and values: [2, R, H, L, d]
 
     def facing(self, targets: Layout, dtype: torch.dtype) -> tuple[Grid, Tensor]:
         """A grid of targets on their sources' shelves, and the bias that shows each its own."""
-        rows, count = len(targets) // len(self.layout), len(self.grid.owners)
-        shelves = (self.shelves[:, None] * rows + np.arange(rows)).ravel()
-        grid = Grid.of(targets, shelves, count * rows)
-        sources = (grid.owners // rows).view(count, 1, -1, 1)
+        rows = len(targets) // len(self.layout)
+        grid = Grid.of(targets, self.grid.shelves.repeat(rows))
+        sources = (grid.owners // rows)[:, None, :, None]
         return grid, bias_of(sources == self.grid.owners[:, None, None, :], dtype)
 
     def cache(self, projections: list[Tensor], read: Layout, rows: int) -> Cache:
         """A state that has read a prefix. `projections` are its keys and values, if it has any."""
-        memories = [memory.flatten(0, 1)[self.grid.cells] for memory in self.memories]
+        memories = [self.grid.collect(memory) for memory in self.memories]
         own, own_bias = by_source(projections or [memory[:0] for memory in memories], read)
         source, source_bias = by_source(memories, self.layout)
         return Cache(

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from freerun.models.attention import Grid, ToSources, WithinSequences, deal
+from freerun.models.attention import ToSources, WithinSequences
 from freerun.models.cache import Cache
 from freerun.models.dropout import dropout
 from freerun.models.hardware import active_dtype
@@ -16,6 +16,7 @@ from freerun.models.memories import TransformerEncoding
 from freerun.models.options import TransformerOptions
 from freerun.models.sequences import Layout, Sequences
 from freerun.models.shapes import with_filler
+from freerun.models.shelves import Grid
 from freerun.models.tied import TiedModel, Vocabulary
 
 
@@ -36,8 +37,7 @@ class Transformer(TiedModel):
     def encode(self, source: Sequences) -> TransformerEncoding:
         layout = source.layout
         x = with_filler(self._place(self.embed_source(source.tokens), layout))
-        shelves, count = deal(layout)
-        grid = Grid.of(layout, shelves, count)
+        grid = Grid.of(layout)
         own = WithinSequences.of(grid, x.dtype, causal=False)
         for layer in self.encoder:
             x = self.through(layer, x, own)
@@ -46,7 +46,7 @@ class Transformer(TiedModel):
             grid.spread(layer.source_memory(x).unflatten(1, (2, self.options.heads, -1)))
             for layer in self._decoder_layers()
         ]
-        return TransformerEncoding(layout, shelves, grid, memories)
+        return TransformerEncoding(layout, grid, memories)
 
     def decode(self, encoding: TransformerEncoding, inputs: Tensor, layout: Layout) -> Tensor:
         return self._decode(encoding, inputs, layout, record=None)
@@ -84,7 +84,7 @@ class Transformer(TiedModel):
             return inputs
         x = with_filler(self._streams(self._place(inputs, layout), layout.positions))
         grid, bias = encoding.facing(layout, x.dtype)
-        own: Context = WithinSequences.of(grid, x.dtype, causal=True)
+        own: Context = WithinSequences.of(Grid.of(layout), x.dtype, causal=True)
         if record is not None:
             own = recording(own, record)
         for layer, memory in zip(self._decoder_layers(), encoding.memories, strict=True):

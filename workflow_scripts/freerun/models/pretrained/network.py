@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from freerun.models.attention import Grid, ToSources, WithinSequences, deal
+from freerun.models.attention import ToSources, WithinSequences
 from freerun.models.cache import Cache
 from freerun.models.cross_entropy import smoothed_cross_entropy
 from freerun.models.hardware import active_dtype
@@ -25,6 +25,7 @@ from freerun.models.pretrained.options import Framing
 from freerun.models.pretrained.sights import OneByOne, Pass, Sight, Step
 from freerun.models.sequences import Layout, Sequences
 from freerun.models.shapes import with_filler
+from freerun.models.shelves import Grid
 
 LONG_SOURCE = 64  # tokens, on average, from which a CPU attends to sources one by one
 
@@ -71,8 +72,7 @@ class Pretrained(Model):
         after = self._each(self.framing.after_source, len(source))
         source = before.followed_by(source).followed_by(after)
         layout, vectors = source.layout, (self.source_table or self.table)(source.tokens)
-        shelves, count = deal(layout)
-        grid, dtype = Grid.of(layout, shelves, count), active_dtype(vectors)
+        grid, dtype = Grid.of(layout), active_dtype(vectors)
         sight: Sight
         if self.device.type == "cpu" and layout.size >= LONG_SOURCE * len(layout):
             sight = OneByOne.of(layout, dtype)
@@ -84,7 +84,7 @@ class Pretrained(Model):
         memories = [
             grid.spread(each.source.memory(x)) for each in self.decoder.layers if each.source
         ]
-        return TransformerEncoding(layout, shelves, grid, memories)
+        return TransformerEncoding(layout, grid, memories)
 
     def embed(self, tokens: Tensor) -> Tensor:
         return self.table(tokens.masked_fill(tokens == self.bos, self.start_token))
@@ -155,10 +155,10 @@ class Pretrained(Model):
     ) -> Tensor:
         if layout.size == 0:
             return inputs
-        dtype = active_dtype(inputs)
-        grid, bias = encoding.facing(layout, dtype)
+        grid, dtype = Grid.of(layout), active_dtype(inputs)
+        facing, bias = encoding.facing(layout, dtype)
         mask = WithinSequences.of(grid, dtype, causal=True).bias
-        sources = [ToSources(grid, bias, memory) for memory in encoding.memories]
+        sources = [ToSources(facing, bias, memory) for memory in encoding.memories]
         x = with_filler(self.decoder.enter(inputs, layout.positions))
         return self._run(self.decoder, x, Pass(mask, mask, grid, record), sources)[: layout.size]
 

@@ -13,10 +13,11 @@ from typing import Protocol, Self
 import torch
 from torch import Tensor
 
-from freerun.models.attention import Grid, attend
+from freerun.models.attention import attend
 from freerun.models.cache import Cache
 from freerun.models.sequences import Layout
 from freerun.models.shapes import with_filler
+from freerun.models.shelves import Grid
 
 # Takes how far each query lies after each key, [B, 1, Q, C], and returns scores [B, H, Q, C].
 DistanceScores = Callable[[Tensor], Tensor]
@@ -70,10 +71,10 @@ class Pass(Rectangle):
         return distances_within(self.mask.shape[-1], self.mask.device)
 
     def spread(self, values: Tensor) -> Tensor:
-        return self.grid.spread(values).permute(2, 0, 3, 1, 4)
+        return self.grid.spread(values)
 
     def collect(self, attended: Tensor) -> Tensor:
-        return self.grid.collect(attended)
+        return self.grid.collect(attended[None]).flatten(1)
 
     def read(self, layer: int, projected: Tensor) -> tuple[Tensor, ...]:
         if self.record is not None:
