@@ -30,8 +30,7 @@ class Chain(Model):
     embed_distribution = loss = hidden_to_input = fresh = None
 
     class State:
-        def reserve(self, steps):
-            pass
+        pass
 
     def __init__(self, after):
         super().__init__()

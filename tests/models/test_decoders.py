@@ -14,9 +14,11 @@ CLOSE = {"atol": 3e-5, "rtol": 1e-4}
 def test_additive_attention_over_two_values():
     model, first = toy_model("rnnsearch"), torch.eye(32)[:1]
     model.score.weight.data = first
-    keys, values = torch.stack([0 * first, first], dim=1), torch.tensor([[[1.0], [3.0]]])
-    context = model.attend(Memory(keys, values, torch.zeros(1, 1, 2)), torch.zeros(1, 1, 32))
-    assert context.item() == pytest.approx(2.363399, abs=1e-6)
+    keys, values = torch.stack([0 * first, 2 * first], dim=1), torch.tensor([[[1.0], [3.0]]])
+    weights = model.attention(
+        Memory(keys, values, torch.zeros(1, 1, 2), [2]), torch.zeros(1, 1, 32)
+    )
+    assert (weights @ values).item() == pytest.approx(2.363399, abs=1e-6)
 
 
 def test_rnnsearch_equals_its_equations():
@@ -56,7 +58,7 @@ def test_the_streams_equal_one_sequence_with_the_papers_mask():
         return attend(projected, projected[:9, 1:], visible)
 
     for layer, memory in zip(model.decoder, encoding.memories, strict=True):
-        source = memory.flatten(0, 1)[encoding.grid.cells[:6]]
+        source = memory[:6]
         x = DecoderLayer.forward(layer, x, own, lambda queries, _, s=source: attend(queries, s))
     ours = model.decode_streams(encoding, inputs, batch.target.layout)
     assert_close(torch.cat(ours), model.decoder_norm[1](x), **CLOSE)

@@ -10,8 +10,8 @@ from torch.testing import assert_close
 from freerun.corpus.subwords import Subwords
 from freerun.errors import UserError
 from freerun.models import cross_entropy
-from freerun.models.dropout import dropout
 from freerun.models.hardware import start_device
+from freerun.models.noise import dropout
 from freerun.models.options import PRESETS
 from freerun.models.storage import ModelSettings, load_model, save_model, settings_for
 from freerun.models.tied import Vocabulary

@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from freerun.corpus.tokens import BOS, PAD, UNK
 from freerun.models.hardware import computing_in
+from freerun.models.noise import PLACES
 from hub_toys import FAMILIES
 from toys import ARCHITECTURES, CPU, gradient_of, random_sequences, toy_batch, toy_model
 
@@ -22,7 +23,6 @@ def stepped(model, state, tokens):
     """Hidden vectors [S, K, T, D] for tokens [S, K, T]."""
     hidden = []
     for column in tokens.unbind(2):
-        state.reserve(1)
         hidden.append(model.step(state, column))
     return torch.stack(hidden, dim=2)
 
@@ -167,7 +167,8 @@ def kept_and_gradient(model, batch):
 
     def note(tensor):
         storage = tensor.untyped_storage()
-        kept[storage.data_ptr()] = storage.nbytes() * (storage.data_ptr() not in weights)
+        shared = storage.data_ptr() in weights or storage.nbytes() > 4 * PLACES  # dropout's mask
+        kept[storage.data_ptr()] = storage.nbytes() * (not shared)
         return tensor
 
     torch.manual_seed(1)

@@ -10,10 +10,11 @@ from freerun.corpus.subwords import Subwords
 from freerun.corpus.tokens import EOS
 from freerun.errors import UserError
 from freerun.models.model import IMPOSSIBLE
+from freerun.search.batches import search
 from freerun.search.beam import beam_search
 from freerun.search.options import DecodeOptions, with_defaults
 from freerun.search.repeats import ban_repeats
-from freerun.search.translate import search, translate
+from freerun.search.translate import translate
 from toys import random_sequences, sequences, toy_model
 
 
@@ -32,13 +33,13 @@ def liking(token, strength, vocabulary=24):
 @pytest.mark.parametrize("n", [1, 2, 3, 5])
 @pytest.mark.parametrize("length", [0, 2, 3, 12])
 def test_the_ban_equals_a_plain_loop(n, length):
-    prefixes = np.random.default_rng(n).integers(3, size=(6, 4, length))
-    log_probs = torch.zeros(6, 4, 4)
+    prefixes = np.random.default_rng(n).integers(3, size=(24, length))
+    log_probs = torch.zeros(24, 4)
     ban_repeats(log_probs, prefixes, n)
-    for source, row, token in itertools.product(range(6), range(4), range(4)):
-        tokens = [*prefixes[source, row], token]
+    for row, token in itertools.product(range(24), range(4)):
+        tokens = [*prefixes[row], token]
         seen = any(tokens[at : at + n] == tokens[-n:] for at in range(len(tokens) - n))
-        assert log_probs[source, row, token] == (IMPOSSIBLE if seen else 0)
+        assert log_probs[row, token] == (IMPOSSIBLE if seen else 0)
 
 
 @pytest.mark.parametrize("n", [1, 2, 3])
@@ -89,7 +90,7 @@ def test_a_break_of_several_tokens_may_repeat_and_stays_on_its_line(toy_corpus):
     script = iter([*subwords.target.encode([summary])[0], EOS])
     model = toy_model(vocabulary=subwords.target.size)
     vocabulary = torch.arange(subwords.target.size)
-    model.logits = lambda hidden: 50.0 * (vocabulary == next(script)).expand(1, 1, -1)
+    model.logits = lambda hidden: 50.0 * (vocabulary == next(script)).expand(1, -1)
     options = DecodeOptions(beam=1, no_repeat_ngram=3, max_length_extra=99)
     assert translate(model, subwords, ["five"], options, "summarization") == [summary]
 

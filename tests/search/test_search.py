@@ -7,7 +7,7 @@ import torch
 
 from freerun.corpus.subwords import Subwords
 from freerun.corpus.tokens import EOS
-from freerun.search import translate as translating
+from freerun.search import batches, stepper
 from freerun.search.beam import Hypothesis, beam_search, length_divisor
 from freerun.search.choosing import most_likely, sampled, top_k
 from freerun.search.generate import generate
@@ -133,7 +133,7 @@ def test_batch_size_and_order_change_no_output(kind, subwords, monkeypatch):
     expected = translate(model, subwords, lines, FP32)
     assert len(set(expected)) > 5
     for size in (1, 7):
-        monkeypatch.setitem(translating.BATCH_ROWS, "cpu", size * FP32.beam)
+        monkeypatch.setitem(batches.BATCH_ROWS, "cpu", size * FP32.beam)
         order = random.Random(size).sample(range(50), 50)
         outputs = translate(model, subwords, [lines[index] for index in order], FP32)
         assert outputs == [expected[index] for index in order]
@@ -172,3 +172,39 @@ def test_a_batch_that_does_not_fit_is_searched_in_parts(subwords):
 
     model.encode = cramped
     assert translate(model, subwords, lines, FP32) == expected
+
+
+@every_model
+def test_threads_and_chunks_of_rows_change_no_output(kind, subwords, monkeypatch):
+    model, lines = ending_model(kind, subwords.target.size, liking=5), number_pairs(50, 3)[0]
+    threads = torch.get_num_threads()
+    try:
+        torch.set_num_threads(1)
+        expected = translate(model, subwords, lines, FP32)
+        torch.set_num_threads(2)
+        monkeypatch.setitem(stepper.SCORED_ROWS, "cpu", 7)
+        assert batches.workers_for(model.device, 50 * FP32.beam) == 2
+        assert translate(model, subwords, lines, FP32) == expected
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(threads)
+
+
+@every_model
+def test_a_search_reads_the_weights_as_they_are_now(kind):
+    model, sources, limits = toy_model(kind), random_sequences((5, 3)), np.array([9, 9])
+    generate(model, model.encode(sources), most_likely, limits)
+    other = toy_model(kind, seed=1)
+    for weight, new in zip(model.parameters(), other.parameters(), strict=True):
+        weight.data.copy_(new)
+    found = [generate(m, m.encode(sources), most_likely, limits).tolist() for m in (model, other)]
+    assert found[0] == found[1]
+
+
+def test_each_row_may_choose_in_its_own_way():
+    model, sources, limits = ending_model("pre-norm"), random_sequences((5, 3, 8)), np.full(3, 12)
+    choosers = [most_likely, lambda logits: most_likely(logits.roll(1, -1) - 1e4 * (logits < -1e8))]
+    both = generate(model, model.encode(sources), choosers, limits, rows=2).tolist()
+    for row, choose in enumerate(choosers):
+        assert both[row::2] == generate(model, model.encode(sources), choose, limits).tolist()
+    assert both[::2] != both[1::2]

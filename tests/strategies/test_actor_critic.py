@@ -23,9 +23,27 @@ def opinionated(model, **options):
     return strategy
 
 
+def factored(dense):
+    """Any values [N, V], as a critic gives them."""
+    mean, size = dense.mean(1), dense.shape[1]
+    return actor_critic.Values(mean, dense - mean[:, None], torch.eye(size) - 1 / size)
+
+
+def written_out(values):
+    return values.state[:, None] + values.slope @ values.table.T
+
+
+def test_factored_values_equal_those_written_out():
+    values = opinionated(toy_model()).critic(ids("abc"), ids("ab"))
+    dense, logits, tokens = written_out(values), torch.randn(3, 24), torch.tensor([5, 3, 9])
+    assert_close(values.of(tokens), dense[range(3), tokens])
+    assert_close(values.expected(logits), (logits.softmax(1) * dense).sum(1))
+    assert_close(values.spread(), (dense - dense.mean(1, keepdim=True)).square().sum())
+
+
 def test_the_losses_of_known_values(monkeypatch):
     model, logits = toy_model(), torch.tensor([[2.0, 1, 0]] * 2, requires_grad=True)
-    values = torch.tensor([[1, 0.5, 0]] * 2)
+    values = factored(torch.tensor([[1, 0.5, 0]] * 2))
     strategy = opinionated(model, variance_penalty=0.01)
     monkeypatch.setattr(actor_critic, "generate", lambda *_: sequences([[0, 1]]))
     model.logits = lambda hidden: logits
@@ -43,9 +61,9 @@ def test_the_losses_of_known_values(monkeypatch):
 
 def test_a_value_sees_the_reference_and_not_the_token_it_values():
     critic = opinionated(toy_model()).critic
-    values = critic(ids("abc"), ids("ab"))
-    assert_close(critic(ids("abc"), ids("ac"))[:2], values[:2])
-    assert not torch.allclose(critic(ids("abd"), ids("ab")), values)
+    values = written_out(critic(ids("abc"), ids("ab")))
+    assert_close(written_out(critic(ids("abc"), ids("ac")))[:2], values[:2])
+    assert not torch.allclose(written_out(critic(ids("abd"), ids("ab"))), values)
 
 
 def test_the_critic_learns_from_its_own_loss_alone():
@@ -82,8 +100,10 @@ def true_critic(model, reward, batch):
             earned.setdefault(prefix, torch.zeros(6))[token] += p * (value - so_far)
             chances.setdefault(prefix, torch.full((6,), 1e-20))[token] += p
     table = {prefix: earned[prefix] / chances[prefix] for prefix in earned}
-    return lambda _, outputs: torch.stack(
-        [table[tuple(row[:slot])] for row in outputs.tolist() for slot in range(len(row))]
+    return lambda _, outputs: factored(
+        torch.stack(
+            [table[tuple(row[:slot])] for row in outputs.tolist() for slot in range(len(row))]
+        )
     )
 
 

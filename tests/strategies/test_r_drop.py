@@ -10,8 +10,8 @@ from toys import ARCHITECTURES, gradient_of, toy_batch, toy_model, toy_strategy
 
 
 def test_the_divergence_of_two_coins():
-    p, q = torch.tensor([[0.8, 0.2], [0.5, 0.5]]).log()
-    assert symmetric_kl(p, q).item() == pytest.approx(0.207944, abs=1e-6)
+    p, q = torch.tensor([[0.8, 0.2], [0.5, 0.5]]).log().split(1)
+    assert symmetric_kl(p, q + 3).item() == pytest.approx(0.207944, abs=1e-6)
 
 
 @pytest.mark.parametrize("kind", ARCHITECTURES)

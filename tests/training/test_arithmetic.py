@@ -52,7 +52,6 @@ def test_a_decoding_step_is_counted_with_its_attention():
     def step(source_length):
         with torch.no_grad():
             state = model.start(model.encode(random_sequences([source_length])))
-            state.reserve(8)
             return counted(lambda: model.step(state, torch.tensor([[model.bos]])))
 
     assert step(16) > 2 * (6 * 32 * 32 + 2 * 32 * 48)  # two layers' matrices
@@ -81,7 +80,7 @@ def test_methods_cost_what_their_passes_say(toy_corpus, tmp_path):
 
     plain = cost()
     assert cost(steps=36) / plain == pytest.approx(3, rel=0.05)
-    assert 1.8 < cost("r_drop") / plain < 2.3
+    assert 1.8 < cost("r_drop") / plain < 2.5  # it runs the output layer twice
     two_passes = cost("ss_decoding")
     assert 1.05 < two_passes / plain < 4 / 3  # part of a forward pass more
     assert cost("ss_decoding", decay="error_rate") > 1.2 * two_passes  # it prepares by decoding

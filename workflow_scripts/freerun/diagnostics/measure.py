@@ -23,8 +23,9 @@ from freerun.models.storage import load_settings
 from freerun.options import Task
 from freerun.report.diagnostics import Beam, Diagnostics, Recovery, Steps, save_diagnostics
 from freerun.report.words import words
+from freerun.search.batches import BATCH_ROWS, batches
 from freerun.search.options import DecodeOptions, with_defaults
-from freerun.search.translate import BATCH_ROWS, batches, source_limit, translate
+from freerun.search.translate import source_limit, translate
 from freerun.strategies.schedules import Floats
 
 SEED = 0

@@ -64,3 +64,21 @@ class PeakedTerms(torch.autograd.Function):
     def backward(ctx: Any, scale: Tensor) -> Any:
         hidden_gradient, table_gradient = ctx.saved_tensors
         return hidden_gradient * scale, table_gradient * scale, None, None, None
+
+
+class LabelLogProbs(torch.autograd.Function):
+    """log softmax(z)[y] for each row of logits [N, V], in one pass each way."""
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, labels: Tensor) -> Any:
+        p, full = logits.softmax(1), torch.promote_types(logits.dtype, torch.float32)
+        at_label = torch.arange(len(labels), device=labels.device), labels
+        label_probability = p[at_label].to(full)
+        p[at_label] -= 1
+        ctx.save_for_backward(p)
+        return label_probability.clamp_min(torch.finfo(full).tiny).log()
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> Any:
+        (excess,) = ctx.saved_tensors  # p - one_hot(y)
+        return excess * -scale[:, None].to(excess.dtype), None

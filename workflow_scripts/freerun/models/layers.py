@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
-from freerun.models.dropout import dropout
+from freerun.models.noise import dropout
 from freerun.models.options import TransformerOptions
+from freerun.models.products import Linear
 
 # Takes projections [M, parts, H, d] and a dropout rate, and returns the attended values [M, D].
 Context = Callable[[Tensor, float], Tensor]
 
 
-def linear(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+def linear(inputs: int, outputs: int) -> Linear:
+    layer = Linear(inputs, outputs)
     nn.init.xavier_uniform_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer

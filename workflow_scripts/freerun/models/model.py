@@ -16,6 +16,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from freerun.models.cross_entropy import LabelLogProbs
 from freerun.models.sequences import Layout, Sequences
 
 IMPOSSIBLE = -1e9  # the logit of a banned token: finite, so that p * log p is 0 and not NaN
@@ -32,12 +33,8 @@ class DecoderState(ABC):
     """What K rows of each of S sources have read so far. `Model.step` changes it in place."""
 
     @abstractmethod
-    def reserve(self, steps: int) -> None:
-        """Make room for this many steps, once the room made before is used up."""
-
-    @abstractmethod
     def reorder(self, parents: Tensor) -> None:
-        """Let row k of source s go on from its row `parents[s, k]`."""
+        """Let row k of source s go on from its row `parents[s, k]`. K may change."""
 
     @abstractmethod
     def select(self, sources: Tensor) -> None:
@@ -130,7 +127,7 @@ class Model(nn.Module, ABC):
 
     def label_log_probs(self, hidden: Tensor, labels: Tensor) -> Tensor:
         """log p of each label, without smoothing, [N]."""
-        return -nn.functional.nll_loss(self.log_probs(hidden), labels, reduction="none")
+        return LabelLogProbs.apply(self.logits(hidden), labels)
 
     def through(self, layer: nn.Module, *inputs: Any) -> Tensor:
         """A layer's output. When recomputed, it draws the same dropout masks again."""

@@ -1,13 +1,14 @@
-"""A rectangle for attention, which is all that needs one.
+"""Rectangles for attention, which is all that needs them.
 
 Several short sequences share one shelf of a grid, which wastes less than padding and gives the
-kernels rows of a length that they run well.
-Shapes: R shelves of L slots, H heads of size d, M tokens with their filler.
+kernels rows of a length that they run well. A token pays for its shelf's whole length, so long
+sequences have bands of long shelves to themselves.
+Shapes: a band has R shelves of L slots; H heads of size d; M tokens with their filler.
 """
 
 from bisect import bisect_left, insort
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -16,19 +17,33 @@ from torch import Tensor
 from freerun.models.sequences import Integers, Layout
 from freerun.models.shapes import filled_size, round_up
 
-LEAST_SLOTS, SLOT_MULTIPLE, SHELF_MULTIPLE = 32, 16, 4
+BAND_SLOTS = 32, 64, 128  # one more band takes the rest
+SLOT_MULTIPLE, SHELF_MULTIPLE = 16, 4
 
 
-def deal(layout: Layout) -> Integers:
-    """The shelf of each sequence. Longest first, each goes to the fullest that has room for it."""
-    slots = round_up(max(LEAST_SLOTS, layout.longest), SLOT_MULTIPLE)
-    lengths, shelves = layout.lengths.tolist(), [0] * len(layout)
-    spaces: list[tuple[int, int]] = []  # each shelf's free slots and its number, in order
-    for row in np.argsort(-layout.lengths, kind="stable").tolist():
-        at = bisect_left(spaces, (lengths[row], 0))
-        free, shelves[row] = spaces.pop(at) if at < len(spaces) else (slots, len(spaces))
-        insort(spaces, (free - lengths[row], shelves[row]))
-    return np.array(shelves)
+class Shelving(NamedTuple):
+    shelves: Integers  # [B], the shelf of each sequence, counted over all bands
+    counts: list[int]  # the shelves of each band. The very last stays empty, for the filler
+
+
+def deal(layout: Layout, banded: bool = True) -> Shelving:
+    """Longest first, each sequence goes to the fullest shelf of its band that has room for it."""
+    bands = np.searchsorted(BAND_SLOTS, layout.lengths) * banded
+    order, lengths = np.argsort(-layout.lengths, kind="stable"), layout.lengths.tolist()
+    shelves, counts = [0] * len(layout), list[int]()
+    for band in np.unique(bands)[::-1]:
+        rows, first = order[bands[order] == band].tolist(), sum(counts)
+        slots = round_up(max(BAND_SLOTS[0], lengths[rows[0]]), SLOT_MULTIPLE)
+        spaces: list[tuple[int, int]] = []  # each shelf's free slots and its number, in order
+        for row in rows:
+            at = bisect_left(spaces, (lengths[row], 0))
+            free, shelves[row] = (
+                spaces.pop(at) if at < len(spaces) else (slots, first + len(spaces))
+            )
+            insort(spaces, (free - lengths[row], shelves[row]))
+        used = len(spaces) + (band == bands.min())
+        counts.append(int(used if used < SHELF_MULTIPLE else round_up(used, SHELF_MULTIPLE)))
+    return Shelving(np.array(shelves), counts)
 
 
 class Rearrange(torch.autograd.Function):
@@ -49,53 +64,71 @@ class Rearrange(torch.autograd.Function):
 
 @dataclass(frozen=True)
 class Grid:
-    shelves: Integers  # [B], the shelf of each sequence
-    tokens: Tensor  # [R, L], the token in each cell
-    cells: Tensor  # [M], the cell of each token
-    owners: Tensor  # [R, L], the sequence in each cell, or -1
+    shelving: Shelving
+    tokens: list[Tensor]  # a band: [R, L], the token in each cell
+    owners: list[Tensor]  # a band: [R, L], the sequence in each cell, or -1
+    places: Tensor  # [5, M]: its band's first cell and size, its shelf's start and L, its slot
     _moves: dict[tuple[int, int], tuple[Tensor, Tensor]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, layout: Layout, shelves: Integers | None = None) -> Self:
-        """By default the sequences are dealt anew. The last shelf stays empty, for the filler."""
-        shelves = deal(layout) if shelves is None else shelves
-        count = round_up(int(shelves.max()) + 2, SHELF_MULTIPLE)
-        loads = np.bincount(shelves, layout.lengths, count).astype(np.int64)
-        slots = round_up(int(loads.max()), SLOT_MULTIPLE)
+    def of(cls, layout: Layout, shelving: Shelving | None = None) -> Self:
+        shelves, counts = shelving = shelving or deal(layout)
+        loads = np.bincount(shelves, layout.lengths, sum(counts)).astype(np.int64)
+        by_band = np.split(loads, np.cumsum(counts[:-1], dtype=np.int64))
+        slots = np.array([round_up(max(int(band.max()), 1), SLOT_MULTIPLE) for band in by_band])
+        sizes, widths = slots * counts, slots.repeat(counts)
+        firsts, starts = sizes.cumsum() - sizes, widths.cumsum() - widths  # of bands, of shelves
+
         order = np.argsort(shelves, kind="stable")
         before = np.empty_like(order)
         before[order] = layout.lengths[order].cumsum() - layout.lengths[order]
-        first_cells = shelves * slots + before - (loads.cumsum() - loads)[shelves]  # [B]
+        first_slots = before - (loads.cumsum() - loads)[shelves]  # [B]
+        filler = 0, filled_size(layout.size) - layout.size
+        shelf = np.pad(shelves[layout.host_rows], filler, constant_values=len(loads) - 1)  # [M]
+        slot = np.pad(first_slots[layout.host_rows] + layout.host_positions, filler)
+        of_shelves = np.stack([firsts.repeat(counts), sizes.repeat(counts), starts, widths])
+        places = np.concatenate([of_shelves[:, shelf], slot[None]])
 
-        real = first_cells[layout.host_rows] + layout.host_positions  # [N]
-        cells = np.full(filled_size(layout.size), count * slots - 1)
-        cells[: layout.size] = real
-        tokens, owners = np.full((count, slots), layout.size), np.full((count, slots), -1)
-        tokens.ravel()[real], owners.ravel()[real] = np.arange(layout.size), layout.host_rows
-        return cls(shelves, layout.send(tokens), layout.send(cells), layout.send(owners))
+        real = (starts[shelf] + slot)[: layout.size]
+        tokens, owners = np.full(sizes.sum(), layout.size), np.full(sizes.sum(), -1)
+        tokens[real], owners[real] = np.arange(layout.size), layout.host_rows
 
-    def spread(self, values: Tensor) -> Tensor:
-        """[M, parts, H, d] to [parts, R, H, L, d]."""
-        (_, parts, heads, size), (count, slots) = values.shape, self.tokens.shape
-        to_cells, to_tokens = self.moves(parts, heads)
-        moved = Rearrange.apply(values.reshape(-1, size), to_cells, to_tokens)
-        return moved.view(parts, count, heads, slots, size)
+        def in_bands(cells: Integers) -> list[Tensor]:
+            bands = layout.send(cells).split(sizes.tolist())
+            return [band.view(count, -1) for band, count in zip(bands, counts, strict=True)]
 
-    def collect(self, values: Tensor) -> Tensor:
-        """[parts, R, H, L, d] to [M, parts, H, d]."""
-        parts, _, heads, _, size = values.shape
-        to_cells, to_tokens = self.moves(parts, heads)
-        moved = Rearrange.apply(values.reshape(-1, size), to_tokens, to_cells)
-        return moved.view(-1, parts, heads, size)
+        return cls(shelving, in_bands(tokens), in_bands(owners), layout.send(places))
 
-    def moves(self, parts: int, heads: int) -> tuple[Tensor, Tensor]:
+    def spread(self, values: Tensor) -> list[list[Tensor]]:
+        """[M, parts, H, d] to each band's parts, [R, H, L, d]."""
+        _, parts, heads, size = values.shape
+        moved = Rearrange.apply(values.reshape(-1, size), *self._moves_of(parts, heads))
+        sizes = [band.numel() * heads for band in self.tokens for _ in range(parts)]
+        pieces = iter(moved.split(sizes) if len(sizes) > 1 else [moved])
+        return [
+            [next(pieces).view(len(band), heads, -1, size) for _ in range(parts)]
+            for band in self.tokens
+        ]
+
+    def collect(self, bands: list[Tensor]) -> Tensor:
+        """Each band's [R, H, L, d] to [M, H * d]."""
+        _, heads, _, size = bands[0].shape
+        to_cells, to_tokens = self._moves_of(1, heads)
+        rows = [band.reshape(-1, size) for band in bands]
+        whole = torch.cat(rows) if len(rows) > 1 else rows[0]
+        return Rearrange.apply(whole, to_tokens, to_cells).view(-1, heads * size)
+
+    def _moves_of(self, parts: int, heads: int) -> tuple[Tensor, Tensor]:
         """Where each head's vector comes from, either way. So one gather also sorts the heads."""
         if (parts, heads) not in self._moves:
-            count, slots = self.tokens.shape
-            vectors = torch.arange(parts * heads, device=self.cells.device).view(parts, heads)
-            to_cells = self.tokens[:, None] * (parts * heads) + vectors[:, None, :, None]
-            in_first_head = self.cells + self.cells // slots * (heads - 1) * slots  # [M]
-            offsets = (vectors + vectors // heads * (count - 1) * heads) * slots  # [parts, H]
-            to_tokens = in_first_head[:, None, None] + offsets
-            self._moves[parts, heads] = to_cells.flatten(), to_tokens.flatten()
+            vectors = torch.arange(parts * heads, device=self.places.device).view(parts, heads)
+            part, head = vectors // heads, vectors % heads
+            to_cells = [
+                (band[:, None] * (parts * heads) + vectors[:, None, :, None]).flatten()
+                for band in self.tokens
+            ]
+            first, size, start, width, slot = self.places[:, :, None, None]
+            of_band = (parts - 1) * first + start
+            to_tokens = (heads * of_band + slot) + (heads * size) * part + width * head
+            self._moves[parts, heads] = torch.cat(to_cells), to_tokens.flatten()
         return self._moves[parts, heads]

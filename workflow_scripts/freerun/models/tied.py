@@ -4,11 +4,11 @@ from typing import Any, Self
 
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn import functional
 
 from freerun.corpus.tokens import BOS, EOS
 from freerun.models.cross_entropy import smoothed_cross_entropy
 from freerun.models.model import IMPOSSIBLE, Model
+from freerun.models.products import linear
 from freerun.options import Options
 
 
@@ -47,8 +47,9 @@ class TiedModel(Model):
         return (probabilities @ table).to(table.dtype)
 
     def logits(self, hidden: Tensor) -> Tensor:
-        logits = functional.linear(hidden, self.target_embedding.weight)
-        logits[..., :EOS] = IMPOSSIBLE  # padding, unknown and start
+        logits = linear(hidden, self.target_embedding.weight)
+        # Padding, unknown and start. Autograd is not told, or it would copy the whole gradient.
+        logits.detach()[..., :EOS] = IMPOSSIBLE
         return logits
 
     def loss(self, hidden: Tensor, labels: Tensor, smoothing: float) -> Tensor:

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from freerun.models.attention import ToSources, WithinSequences
+from freerun.models.attention import WithinSequences
 from freerun.models.cache import Cache
-from freerun.models.dropout import dropout
 from freerun.models.hardware import active_dtype
 from freerun.models.layers import Context, DecoderLayer, EncoderLayer
 from freerun.models.memories import TransformerEncoding
+from freerun.models.noise import dropout
 from freerun.models.options import TransformerOptions
 from freerun.models.sequences import Layout, Sequences
 from freerun.models.shapes import with_filler
@@ -43,10 +43,10 @@ class Transformer(TiedModel):
             x = self.through(layer, x, own)
         x = self.encoder_norm(x).to(x.dtype)
         memories = [
-            grid.spread(layer.source_memory(x).unflatten(1, (2, self.options.heads, -1)))
+            layer.source_memory(x).unflatten(1, (2, self.options.heads, -1))
             for layer in self._decoder_layers()
         ]
-        return TransformerEncoding(layout, grid, memories)
+        return TransformerEncoding.of(layout, grid, memories)
 
     def decode(self, encoding: TransformerEncoding, inputs: Tensor, layout: Layout) -> Tensor:
         return self._decode(encoding, inputs, layout, record=None)
@@ -83,12 +83,11 @@ class Transformer(TiedModel):
         if layout.size == 0:
             return inputs
         x = with_filler(self._streams(self._place(inputs, layout), layout.positions))
-        grid, bias = encoding.facing(layout, x.dtype)
         own: Context = WithinSequences.of(Grid.of(layout), x.dtype, causal=True)
         if record is not None:
             own = recording(own, record)
-        for layer, memory in zip(self._decoder_layers(), encoding.memories, strict=True):
-            x = self.through(layer, x, own, ToSources(grid, bias, memory))
+        for layer, source in zip(self.decoder, encoding.facing(layout, x.dtype), strict=True):
+            x = self.through(layer, x, own, source)
         return self.decoder_norm(x[: layout.size]).to(x.dtype)
 
     def _streams(self, content: Tensor, slots: Tensor) -> Tensor:

@@ -44,27 +44,30 @@ def beam_search(
 ) -> list[list[Hypothesis]]:
     """Each source's finished hypotheses, best first, of `least` to `limits` tokens with EOS.
 
-    `adjust` may change each step's log-probabilities [S, K, V]. N-grams that hold a `repeatable`
+    `adjust` may change each step's log-probabilities [rows, V]. N-grams that hold a `repeatable`
     token are exempt from `no_repeat_ngram`.
     """
     count, beam = len(encoding.layout), options.beam
     least = np.minimum(least, limits)
-    stepper = Stepper(model, model.start(encoding, beam))
+    stepper = Stepper(model, model.start(encoding))
     finished: list[list[Hypothesis]] = [[] for _ in range(count)]
     best, found = np.full(count, -np.inf), np.zeros(count, dtype=np.int64)
 
     sources, running = np.arange(count), np.ones(count, dtype=bool)
-    prefixes = np.full((count, beam, 1), model.bos)
-    scores = np.full((count, beam), -np.inf)
-    scores[:, 0] = 0  # the other rows would repeat this one
+    prefixes, scores = np.full((count, 1, 1), model.bos), np.zeros((count, 1))  # one row, at first
     for length in range(1, int(limits.max()) + 1):
-        log_probs = stepper.logits(prefixes[:, :, -1].copy()).log_softmax(-1, dtype=torch.float32)
-        if adjust:
-            log_probs = adjust(log_probs)
-        if options.no_repeat_ngram:
-            ban_repeats(log_probs, prefixes[:, :, 1:], options.no_repeat_ngram, repeatable)
-        constrain(log_probs, model.eos, length < least[sources], length >= limits[sources])
-        totals, parents, tokens = best_extensions(log_probs, scores)  # [S, up to 2K], best first
+        stepper.read(prefixes[:, :, -1].copy())
+        alive, choices = running[:, None] & (scores > -np.inf), []
+        for rows, logits in stepper.logits(alive):
+            log_probs, owners = logits.float(), sources[rows // scores.shape[1]]
+            torch.log_softmax(log_probs, -1, out=log_probs)
+            if adjust:
+                log_probs = adjust(log_probs)
+            if n := options.no_repeat_ngram:
+                ban_repeats(log_probs, prefixes.reshape(-1, length)[rows, 1:], n, repeatable)
+            constrain(log_probs, model.eos, length < least[owners], length >= limits[owners])
+            choices.append(top_k(log_probs, beam + 1))
+        totals, parents, tokens = best_extensions(choices, alive, scores, beam)  # [S, up to 2K]
 
         ends = (tokens == model.eos) & (totals > IMPOSSIBLE / 2)
         divisor = length_divisor(length, options)
@@ -96,24 +99,29 @@ def beam_search(
 def constrain(
     log_probs: Tensor, eos: int, too_short: NDArray[np.bool_], at_limit: NDArray[np.bool_]
 ) -> None:
-    """Ban EOS for sources that are too short, and all but EOS for those at their limit."""
+    """Ban EOS in rows that are too short, and all but EOS in those at their limit."""
     if too_short.any():
-        banned = to_device(too_short, log_probs.device)
-        log_probs[:, :, eos].masked_fill_(banned[:, None], IMPOSSIBLE)
+        log_probs[:, eos].masked_fill_(to_device(too_short, log_probs.device), IMPOSSIBLE)
     if at_limit.any():
-        ending = log_probs[:, :, eos].clone()
+        ending = log_probs[:, eos].clone()
         log_probs.index_fill_(0, to_device(np.flatnonzero(at_limit), log_probs.device), IMPOSSIBLE)
-        log_probs[:, :, eos] = ending
+        log_probs[:, eos] = ending
 
 
-def best_extensions(log_probs: Tensor, scores: Floats) -> tuple[Floats, Integers, Integers]:
-    """Enough of each source's best one-token extensions that K of them do not end.
+def best_extensions(
+    choices: list[tuple[Tensor, Tensor]], alive: NDArray[np.bool_], scores: Floats, beam: int
+) -> tuple[Floats, Integers, Integers]:
+    """Enough of each source's best one-token extensions that K of them do not end, best first.
 
-    Returns their log-probabilities, the rows that they extend, and their tokens.
+    `choices` are the best log-probabilities and tokens of the rows that are `alive`. Returns the
+    extensions' log-probabilities, the rows that they extend, and their tokens.
     """
-    count, beam = scores.shape
-    values, tokens = (part.cpu().numpy() for part in top_k(log_probs, beam + 1))  # [S, K, K + 1]
-    totals = (scores[:, :, None] + values).reshape(count, -1)
+    count = len(scores)
+    values, words = (torch.cat(parts).cpu().numpy() for parts in zip(*choices, strict=True))
+    shape = *scores.shape, values.shape[1]  # up to K + 1 of each row
+    totals, tokens = np.full(shape, -np.inf), np.zeros(shape, dtype=np.int64)
+    totals[alive], tokens[alive] = scores[alive][:, None] + values, words
+    totals, tokens = totals.reshape(count, -1), tokens.reshape(count, -1)
     ranked = np.argsort(-totals, axis=1, kind="stable")[:, : 2 * beam]
     chosen = np.arange(count)[:, None], ranked
-    return totals[chosen], ranked // values.shape[2], tokens.reshape(count, -1)[chosen]
+    return totals[chosen], ranked // shape[2], tokens[chosen]

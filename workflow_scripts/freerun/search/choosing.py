@@ -4,29 +4,35 @@ Torch's `topk`, `argmax` and `multinomial` are slow over a vocabulary, while its
 are fast. So each choice first picks blocks of the vocabulary, and then looks only inside them.
 """
 
-from functools import cache
-
 import torch
 from torch import Tensor
+from torch.nn import functional
+
+BLOCK = 64
 
 
-@cache
-def block_size(vocabulary: int) -> int:
-    return max(size for size in range(1, 129) if vocabulary % size == 0)
+def in_blocks(values: Tensor, fill: float) -> Tensor:
+    """[..., V] to [rows, blocks, BLOCK]."""
+    missing = -values.shape[-1] % BLOCK
+    whole = functional.pad(values, (0, missing), value=fill) if missing else values
+    return whole.reshape(-1, whole.shape[-1] // BLOCK, BLOCK)
 
 
-def in_blocks(values: Tensor) -> Tensor:
-    return values.unflatten(-1, (-1, block_size(values.shape[-1])))
+def inside(blocks: Tensor, chosen: Tensor) -> Tensor:
+    """The values in each row's `chosen` blocks, [rows, k] to [rows, k * BLOCK]."""
+    rows, count, _ = blocks.shape
+    firsts = torch.arange(0, rows * count, count, device=chosen.device)[:, None]
+    found = blocks.flatten(0, 1).index_select(0, (firsts + chosen).flatten())
+    return found.view(rows, chosen.shape[1] * BLOCK)
 
 
 def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """The k highest scores, best first, and their tokens. They lie in the k best blocks."""
-    blocks = in_blocks(scores)
-    count, size = blocks.shape[-2:]
-    best = blocks.amax(-1).topk(min(k, count)).indices  # [..., k]
-    inside = blocks.gather(-2, best[..., None].expand(*best.shape, size)).flatten(-2)
-    values, places = inside.topk(min(k, scores.shape[-1]))
-    return values, best.gather(-1, places // size) * size + places % size
+    blocks, k = in_blocks(scores, -torch.inf), min(k, scores.shape[-1])
+    best = blocks.amax(-1).topk(min(k, blocks.shape[1])).indices  # [rows, k]
+    values, places = inside(blocks, best).topk(k)
+    tokens = best.gather(1, places // BLOCK) * BLOCK + places % BLOCK
+    return values.view(*scores.shape[:-1], k), tokens.view(*scores.shape[:-1], k)
 
 
 def most_likely(logits: Tensor) -> Tensor:
@@ -35,11 +41,9 @@ def most_likely(logits: Tensor) -> Tensor:
 
 def sampled(logits: Tensor) -> Tensor:
     """A draw from softmax(logits)."""
-    blocks = in_blocks(logits.softmax(-1, dtype=torch.float32))
-    size = blocks.shape[-1]
-    block = draw(blocks.sum(-1))  # [..., 1]
-    inside = blocks.gather(-2, block[..., None].expand(*block.shape, size)).squeeze(-2)
-    return (block * size + draw(inside)).squeeze(-1)
+    blocks = in_blocks(logits.softmax(-1, dtype=torch.float32), 0)
+    block = draw(blocks.sum(-1))  # [rows, 1]
+    return (block * BLOCK + draw(inside(blocks, block))).view(logits.shape[:-1])
 
 
 def draw(weights: Tensor) -> Tensor:

@@ -1,30 +1,28 @@
 """Greedy search and sampling, for strategies that train on the model's own outputs."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from freerun.models.model import DecoderState, Encoding, Model
 from freerun.models.sequences import Integers, Sequences
-from freerun.search.stepper import Stepper
-
-Chooser = Callable[[Tensor], Tensor]  # logits [..., V] to tokens [...]
+from freerun.search.stepper import Chooser, Stepper
 
 
 @torch.no_grad()
 def generate(
     model: Model,
     encoding: Encoding,
-    choose: Chooser,
+    choose: Chooser | Sequence[Chooser],
     limits: Integers,
     rows: int = 1,
     prefix: Sequences | None = None,
 ) -> Sequences:
     """`rows` outputs for each source, which go on from its `prefix` and do not include it.
 
-    An output ends with its first EOS, or without one after `limits[s]` tokens.
+    An output ends with its first EOS, or without one after `limits[s]` tokens. A list has a way
+    to choose for each of the `rows`.
     """
     last = np.full(len(encoding.layout), model.bos)
     if prefix is not None:
@@ -37,7 +35,11 @@ def generate(
 
 @torch.no_grad()
 def roll_out(
-    model: Model, state: DecoderState, choose: Chooser, limits: Integers, tokens: Integers
+    model: Model,
+    state: DecoderState,
+    choose: Chooser | Sequence[Chooser],
+    limits: Integers,
+    tokens: Integers,
 ) -> Sequences:
     """What follows `tokens` [S, K] in each row of a state. Nothing follows EOS."""
     count, rows = tokens.shape
@@ -45,6 +47,7 @@ def roll_out(
     outputs = np.zeros((count, rows, longest), dtype=np.int64)
     lengths = np.zeros((count, rows), dtype=np.int64)
     stepper, sources = Stepper(model, state), np.arange(count)
+    choosers = np.array([choose] * rows if callable(choose) else choose)
     running = np.ones((count, rows), dtype=bool)
     for step in range(longest):
         running &= (tokens != model.eos) & (step < limits[sources, None])
@@ -52,7 +55,11 @@ def roll_out(
             break
         kept = stepper.shrink(running.max(axis=1), rows)
         sources, running = sources[kept], running[kept]
-        tokens = choose(stepper.logits(tokens[kept])).cpu().numpy()
+        stepper.read(tokens[kept])
+        tokens = np.full(running.shape, model.eos)
+        for chooser in dict.fromkeys(choosers):
+            if (own := running & (choosers == chooser)).any():
+                tokens[own] = stepper.chosen(chooser, own)
         outputs[sources, :, step] = tokens
         lengths[sources] += running
     return Sequences.from_padded(outputs.reshape(count * rows, -1), lengths.ravel(), model.device)

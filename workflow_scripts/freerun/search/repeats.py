@@ -16,17 +16,17 @@ from freerun.options import SENTENCE_BREAK
 def ban_repeats(
     log_probs: Tensor, prefixes: Integers, n: int, repeatable: Sequence[int] = ()
 ) -> None:
-    """In [S, K, V], ban each token that would complete an n-gram of its prefix [S, K, T] again."""
-    length = prefixes.shape[2]
+    """In [rows, V], ban each token that would complete an n-gram of its prefix [rows, T] again."""
+    length = prefixes.shape[1]
     if length < n:
         return
-    grams = sliding_window_view(prefixes, n, axis=2)  # [S, K, T - n + 1, n]
-    begun = np.ones(grams.shape[:3], dtype=bool)
+    grams = sliding_window_view(prefixes, n, axis=1)  # [rows, T - n + 1, n]
+    begun = np.ones(grams.shape[:2], dtype=bool)
     for at in range(n - 1):
-        begun &= grams[..., at] == prefixes[:, :, length - n + 1 + at, None]
-    sources, rows, _ = np.nonzero(begun)
+        begun &= grams[..., at] == prefixes[:, length - n + 1 + at, None]
+    rows, _ = np.nonzero(begun)
     repeats = grams[begun]  # [found, n]
-    banned = np.stack([sources, rows, repeats[:, -1]])[:, ~np.isin(repeats, repeatable).any(1)]
+    banned = np.stack([rows, repeats[:, -1]])[:, ~np.isin(repeats, repeatable).any(1)]
     if banned.size:
         log_probs[to_device(banned, log_probs.device).unbind()] = IMPOSSIBLE
 

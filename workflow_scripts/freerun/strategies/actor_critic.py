@@ -6,7 +6,7 @@ quicker. Samples may run to 1.5 times the reference's length.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,6 +24,26 @@ from freerun.strategies.sequence_level import SequenceLevel, described
 from freerun.strategies.strategy import Batch, Loss, Mean, Run, Update
 
 
+class Values(NamedTuple):
+    """Q_t[v] = state_t + slope_t . table_v, which is never written out as [N, V]."""
+
+    state: Tensor  # [N]
+    slope: Tensor  # [N, D]
+    table: Tensor  # [V, D], whose mean is zero
+
+    def of(self, tokens: Tensor) -> Tensor:
+        return self.state + (self.slope * self.table.index_select(0, tokens)).sum(1)
+
+    def expected(self, logits: Tensor) -> Tensor:
+        """The sum over v of p_t[v] Q_t[v], [N]."""
+        return self.state + (self.slope * (logits.softmax(1) @ self.table)).sum(1)
+
+    def spread(self) -> Tensor:
+        """The sum over t and v of (Q_t[v] - mean Q_t)^2."""
+        with torch.autocast(self.slope.device.type, enabled=False):
+            return (self.slope @ (self.table.T @ self.table) * self.slope).sum()
+
+
 class Critic(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
@@ -31,19 +51,18 @@ class Critic(nn.Module):
         self.network.load_state_dict(model.state_dict(), strict=False)  # but for source embeddings
         self.head = Head(model.width, 1 + model.width)
 
-    def forward(self, references: Sequences, outputs: Sequences) -> Tensor:
-        """Q: the reward still to come after each token that a slot might choose, [N, V]."""
+    def forward(self, references: Sequences, outputs: Sequences) -> Values:
+        """Q: the reward still to come after each token that a slot might choose."""
         network = self.network
         hidden = network.teacher_force(network.encode(references), outputs)
         read = self.head(hidden) / network.width**0.5  # keeps Adam's steps small beside a reward
         table = network.embed(torch.arange(network.vocabulary_size, device=read.device))
-        with torch.autocast(read.device.type, enabled=False):
-            return torch.addmm(read[:, :1], read[:, 1:], (table - table.mean(0)).T)
+        return Values(read[:, 0], read[:, 1:], table - table.mean(0))
 
 
 class ActorCritic(SequenceLevel):
     citation = "Bahdanau et al. 2016, arXiv:1607.07086"
-    rows_per_source = 1 + 3 * LONGEST_OUTPUT  # the actor, the critic, and their values [N, V]
+    rows_per_source = 1 + 2 * LONGEST_OUTPUT  # the actor and the critic
 
     class Options(SequenceLevel.Options, RewardOptions):
         preparation: float = Field(1.0, ge=0)
@@ -72,26 +91,25 @@ class ActorCritic(SequenceLevel):
 
     def objective(self, model: Model, batch: Batch, update: Update) -> Loss:
         outputs, values, (critic_loss, logged) = self.criticise(batch, update)
-        p = model.log_probs(model.teacher_force(model.encode(batch.source), outputs)).exp()
-        return critic_loss - (p * values).sum() / update.sentences, logged
+        logits = model.logits(model.teacher_force(model.encode(batch.source), outputs))
+        return critic_loss - values.expected(logits).sum() / update.sentences, logged
 
-    def criticise(self, batch: Batch, update: Update) -> tuple[Sequences, Tensor, Loss]:
+    def criticise(self, batch: Batch, update: Update) -> tuple[Sequences, Values, Loss]:
         """Samples of the slow actor, their values without gradient, and the critic's loss."""
         target, actor = batch.target, self.slow_actor
         encoding = actor.encode(batch.source)
         outputs = generate(actor, encoding, sampled, limits_for(target))
         gains = self.reward.gains(outputs, target)  # [N]
-        slow_p = actor.log_probs(actor.teacher_force(encoding, outputs)).exp_()
-        expected = slow_p.mul_(self.slow_critic(target, outputs)).sum(1)
+        slow_logits = actor.logits(actor.teacher_force(encoding, outputs))
+        expected = self.slow_critic(target, outputs).expected(slow_logits)
         wanted = gains + of_next_slot(expected, outputs.layout)
 
         values = self.critic(target, outputs)
-        error = (values.gather(1, outputs.tokens[:, None]).squeeze(1) - wanted).square().sum()
-        spread = values.var(1, correction=0).sum() * values.shape[1]
-        loss = (error + self.options.variance_penalty * spread) / update.sentences
+        error = (values.of(outputs.tokens) - wanted).square().sum()
+        loss = (error + self.options.variance_penalty * values.spread()) / update.sentences
         logged = described(outputs, outputs.layout.sums(gains), target)
-        logged |= {"critic_loss": Mean(error, len(values))}
-        return outputs, values.detach(), (loss, logged)
+        logged |= {"critic_loss": Mean(error, len(wanted))}
+        return outputs, Values(*map(Tensor.detach, values)), (loss, logged)
 
     def after_update(self, update: Update, logged: dict[str, Mean]) -> None:
         follow(self.slow_actor, self.run.model, self.options.slow_rate)

@@ -13,7 +13,8 @@ from torch import Tensor
 from freerun.models.model import Model
 from freerun.models.sequences import Integers, Sequences
 from freerun.search.choosing import sampled
-from freerun.search.generate import Chooser, roll_out
+from freerun.search.generate import roll_out
+from freerun.search.stepper import Chooser
 from freerun.strategies.outputs import limits_for, repeated
 from freerun.strategies.strategy import Batch
 

@@ -6,9 +6,9 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import softplus
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from freerun.models.model import Model
+from freerun.models.recurrence import Gru
 from freerun.models.sequences import Layout, Sequences
 from freerun.options import Options
 from freerun.strategies.networks import Head
@@ -71,7 +71,7 @@ class BehaviourDiscriminator(Discriminator):
 
     def __init__(self, inputs: int, width: int, most_accuracy: float) -> None:
         super().__init__(most_accuracy)
-        self.gru = nn.GRU(inputs, width, batch_first=True, bidirectional=True)
+        self.rightward, self.leftward = Gru(width, inputs), Gru(width, inputs)
         self.mlp = nn.Sequential(
             nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
         )
@@ -79,8 +79,6 @@ class BehaviourDiscriminator(Discriminator):
 
     def forward(self, behaviour: Tensor, layout: Layout) -> Tensor:
         """Vectors [N, inputs] of gold and free rows in turn, to logits [S, 2]."""
-        padded, lengths = layout.pad(behaviour.float()), torch.from_numpy(layout.lengths)
-        with torch.autocast(padded.device.type, enabled=False):
-            packed = pack_padded_sequence(padded, lengths, batch_first=True, enforce_sorted=False)
-            states, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True)
-        return layout.sums(self.head(self.mlp(layout.unpad(states)))).view(-1, 2)
+        x = behaviour.float()
+        states = self.rightward.states(x, layout), self.leftward.states_leftward(x, layout)
+        return layout.sums(self.head(self.mlp(torch.cat(states, dim=1)))).view(-1, 2)

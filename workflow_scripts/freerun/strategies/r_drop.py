@@ -27,11 +27,14 @@ class RDrop(Strategy):
         source, target = batch.source.take(twice), batch.target.take(twice)
         hidden = model.teacher_force(model.encode(source), target)  # [2N, D]
         cross_entropy = model.loss(hidden, target.tokens, self.run.smoothing)
-        divergence = symmetric_kl(*model.log_probs(hidden).chunk(2))
+        divergence = symmetric_kl(*model.logits(hidden).chunk(2))
         loss = cross_entropy + self.options.alpha * divergence
         return loss / update.tokens, {"divergence": Mean(divergence, batch.target.layout.size)}
 
 
-def symmetric_kl(log_p: Tensor, log_q: Tensor) -> Tensor:
-    """(KL(p || q) + KL(q || p)) / 2, summed over the rows of [N, V]."""
-    return ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum() / 2
+def symmetric_kl(logits: Tensor, others: Tensor) -> Tensor:
+    """(KL(p || q) + KL(q || p)) / 2, summed over the rows of [N, V].
+
+    That is the sum of (p - q)(log p - log q) / 2, where logits will do, since p - q sums to zero.
+    """
+    return ((logits.softmax(1) - others.softmax(1)) * (logits - others)).sum(1).float().sum() / 2

@@ -61,8 +61,9 @@ class Searnn(Strategy):
         places = paths.layout.starts[cells.rows] + cells.slots
         logits = model.logits(hidden[paths.layout.send(places)])  # [C, V]
         actions, distinct = draw_actions(logits.detach(), target, cells, model.eos, options)
+        tried = actions.masked_fill(~distinct, model.eos).cpu().numpy()  # EOS needs no roll-out
         with model.without_dropout():
-            costs = 1 - self.rewards(model, batch, paths, cells, actions.cpu().numpy())  # [C, A]
+            costs = 1 - self.rewards(model, batch, paths, cells, tried)  # [C, A]
 
         log_p = logits.gather(1, actions).float().masked_fill(~distinct, IMPOSSIBLE).log_softmax(1)
         loss = -(weights[:, None] * self.aim(costs.masked_fill(~distinct, torch.inf)) * log_p).sum()

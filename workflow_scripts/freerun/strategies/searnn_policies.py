@@ -46,7 +46,8 @@ def roll_in(model: Model, batch: Batch, policy: Policy) -> Sequences:
     stepper = Stepper(model, model.start(model.encode(batch.source)))
     tokens, lengths = np.full(count, model.bos), limits.copy()
     for slot in slots:
-        own = most_likely(stepper.logits(tokens[:, None])).squeeze(1).cpu().numpy()
+        stepper.read(tokens[:, None])
+        own = stepper.chosen(most_likely, np.ones(count, dtype=bool))
         paths[:, slot] = tokens = np.where(learned[:, slot], own, paths[:, slot])
         lengths = np.where(tokens == model.eos, np.minimum(lengths, slot + 1), lengths)
         if lengths.max() <= slot + 1:

@@ -52,7 +52,8 @@ class SelfCritical(SequenceLevel):
     def objective(self, model: Model, batch: Batch, update: Update) -> Loss:
         target, samples, first = batch.target, self.options.samples, self.greedy_rows
         encoding = model.encode(batch.source)
-        decoded = generate(model, encoding, self.choose, limits_for(target), first + samples)
+        choosers = [most_likely] * first + [sampled] * samples  # all in the same steps
+        decoded = generate(model, encoding, choosers, limits_for(target), len(choosers))
         outputs = rows_of(decoded, len(target), slice(first, None))
         scores = self.reward(decoded, target).view(len(target), -1)
         greedy, rewards = scores[:, :first], scores[:, first:]  # [S, 0 or 1] and [S, K]
@@ -63,12 +64,6 @@ class SelfCritical(SequenceLevel):
         if first:
             logged |= {"greedy_reward": Mean(greedy.sum(), len(greedy))}
         return loss / update.sentences, logged
-
-    def choose(self, logits: Tensor) -> Tensor:
-        """The greedy row, if there is one, is decoded in the same steps as the samples."""
-        first = self.greedy_rows
-        drawn = sampled(logits[:, first:])
-        return torch.cat([most_likely(logits[:, :1]), drawn], dim=1) if first else drawn
 
     def advantages(self, rewards: Tensor, greedy: Tensor) -> Tensor:
         match self.options.baseline:

@@ -12,9 +12,11 @@ from pydantic import Field
 from torch import Tensor
 
 from freerun.models.model import Encoding, Model
+from freerun.models.noise import gumbel, noise_like
 from freerun.models.sequences import Integers, Layout, Sequences
 from freerun.search.beam import beam_search
 from freerun.search.options import DecodeOptions
+from freerun.strategies.branches import BRANCH_MEMORY
 from freerun.strategies.mixed_inputs import losers, uniform
 from freerun.strategies.oracle import CITATION, Oracle
 from freerun.strategies.rewards import Reward, RewardOptions, reward_for
@@ -34,7 +36,7 @@ class SentenceOracle(Oracle):
 
     def __init__(self, options: Options, run: Run) -> None:
         super().__init__(options, run)
-        self.rows_per_source = options.beam
+        self.rows_per_source = max(1, options.beam * BRANCH_MEMORY)
         self.reward = reward_for(options, run)
 
     def toss(self, update: Update, layout: Layout) -> Integers:
@@ -65,9 +67,7 @@ class SentenceOracle(Oracle):
         return Sequences.from_lists(outputs, model.device)
 
     def with_noise(self, log_probs: Tensor) -> Tensor:
-        draws = torch.rand_like(log_probs).clamp_min_(torch.finfo(log_probs.dtype).tiny)
-        gumbel = draws.log_().neg_().log_().neg_()
-        return log_probs.add_(gumbel, alpha=self.options.noise)
+        return log_probs.add_(noise_like(log_probs, gumbel, self.options.noise))
 
 
 def most_rewarded(candidates: Sequences, references: Sequences, reward: Reward) -> Sequences:

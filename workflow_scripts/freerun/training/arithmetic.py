@@ -25,7 +25,8 @@ COUNTED_UPDATES = 6
 MATCH = "match.json"
 
 aten = torch.ops.aten
-# Torch's formulas leave out the CPU's fused attention, whose arguments begin as the GPU's do.
+# Torch's formulas leave out the CPU's packed products, and its fused attention, whose arguments
+# begin as the GPU's do.
 FORMULAS: dict[Any, Callable[..., int]] = flop_counter.flop_registry | {
     aten._scaled_dot_product_flash_attention_for_cpu: (
         flop_counter.flop_registry[aten._scaled_dot_product_flash_attention]
@@ -33,6 +34,7 @@ FORMULAS: dict[Any, Callable[..., int]] = flop_counter.flop_registry | {
     aten._scaled_dot_product_flash_attention_for_cpu_backward: (
         flop_counter.flop_registry[aten._scaled_dot_product_flash_attention_backward]
     ),
+    torch.ops.mkldnn._linear_pointwise: lambda x, weight, *_, **__: 2 * len(weight) * x.numel(),
 }
 
 

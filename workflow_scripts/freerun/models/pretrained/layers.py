@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from freerun.models.dropout import dropout
 from freerun.models.hardware import active_dtype
 from freerun.models.layers import Context
+from freerun.models.noise import dropout
 from freerun.models.pretrained.sights import Sight
+from freerun.models.products import sharing
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Block(nn.Module):
 
     def __init__(self, style: Style, norm: nn.Module, output: nn.Linear) -> None:
         super().__init__()
-        self.style, self.norm, self.output = style, norm, output
+        self.style, self.norm, self.output = style, norm, sharing(output)
 
     def enter(self, x: Tensor) -> Tensor:
         return (self.norm(x) if self.style.pre_norm else x).to(active_dtype(x))
@@ -53,7 +54,8 @@ class FeedForward(Block):
         gated: nn.Linear | None = None,
     ) -> None:
         super().__init__(style, norm, output)
-        self.input, self.activation, self.gated = input, activation, gated
+        self.input, self.activation = sharing(input), activation
+        self.gated = sharing(gated) if gated else None
 
     def forward(self, x: Tensor) -> Tensor:
         entered = self.enter(x)
@@ -68,7 +70,7 @@ class Attention(Block):
         """`maps` make the queries, the keys, the values and the output."""
         super().__init__(style, norm, maps[-1])
         self.heads = heads
-        self.query, self.key, self.value = maps[:-1]
+        self.query, self.key, self.value = map(sharing, maps[:-1])
 
     @property
     def rate(self) -> float:

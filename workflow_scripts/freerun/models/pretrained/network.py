@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from freerun.models.attention import ToSources, WithinSequences
 from freerun.models.cache import Cache
 from freerun.models.cross_entropy import smoothed_cross_entropy
 from freerun.models.hardware import active_dtype
@@ -23,9 +22,10 @@ from freerun.models.model import IMPOSSIBLE, Model
 from freerun.models.pretrained.layers import Stack, Style
 from freerun.models.pretrained.options import Framing
 from freerun.models.pretrained.sights import OneByOne, Pass, Sight, Step
+from freerun.models.products import linear
 from freerun.models.sequences import Layout, Sequences
 from freerun.models.shapes import with_filler
-from freerun.models.shelves import Grid
+from freerun.models.shelves import Grid, deal
 
 LONG_SOURCE = 64  # tokens, on average, from which a CPU attends to sources one by one
 
@@ -72,19 +72,16 @@ class Pretrained(Model):
         after = self._each(self.framing.after_source, len(source))
         source = before.followed_by(source).followed_by(after)
         layout, vectors = source.layout, (self.source_table or self.table)(source.tokens)
-        grid, dtype = Grid.of(layout), active_dtype(vectors)
+        grid, dtype = Grid.of(layout, deal(layout, banded=False)), active_dtype(vectors)
         sight: Sight
         if self.device.type == "cpu" and layout.size >= LONG_SOURCE * len(layout):
             sight = OneByOne.of(layout, dtype)
         else:
-            mask = WithinSequences.of(grid, dtype, causal=False).bias
-            sight = Pass(mask, mask, grid)
+            sight = Pass.of(grid, dtype, causal=False)
         x = with_filler(self.encoder.enter(vectors, layout.positions))
         x = self._run(self.encoder, x, sight, [None] * len(self.encoder.layers)).to(dtype)
-        memories = [
-            grid.spread(each.source.memory(x)) for each in self.decoder.layers if each.source
-        ]
-        return TransformerEncoding(layout, grid, memories)
+        memories = [each.source.memory(x) for each in self.decoder.layers if each.source]
+        return TransformerEncoding.of(layout, grid, memories)
 
     def embed(self, tokens: Tensor) -> Tensor:
         return self.table(tokens.masked_fill(tokens == self.bos, self.start_token))
@@ -118,13 +115,14 @@ class Pretrained(Model):
         x = self._enter_step(self.embed(tokens.flatten()), slots)
         sources = [partial(state.attend_source, layer) for layer in range(len(state.source))]
         state.open_step()
-        x = self._run(self.decoder, x, Step(state.own_bias, state.own_bias, state), sources)
+        x = self._run(self.decoder, x, Step(state.step_bias, state.step_bias, state), sources)
         state.close_step()
         return x.unflatten(0, tokens.shape)
 
     def logits(self, hidden: Tensor) -> Tensor:
-        logits = functional.linear(hidden * self.output_scale, self._output, self.output_bias)
-        return logits.index_fill_(-1, self.banned, IMPOSSIBLE) if len(self.banned) else logits
+        logits = linear(hidden * self.output_scale, self._output, self.output_bias)
+        logits.detach()[..., self.banned] = IMPOSSIBLE  # as in `TiedModel.logits`
+        return logits
 
     def loss(self, hidden: Tensor, labels: Tensor, smoothing: float) -> Tensor:
         scaled = hidden * self.output_scale
@@ -155,12 +153,10 @@ class Pretrained(Model):
     ) -> Tensor:
         if layout.size == 0:
             return inputs
-        grid, dtype = Grid.of(layout), active_dtype(inputs)
-        facing, bias = encoding.facing(layout, dtype)
-        mask = WithinSequences.of(grid, dtype, causal=True).bias
-        sources = [ToSources(facing, bias, memory) for memory in encoding.memories]
+        grid, dtype = Grid.of(layout, deal(layout, banded=False)), active_dtype(inputs)
+        sight, sources = Pass.of(grid, dtype, True, record), encoding.facing(layout, dtype)
         x = with_filler(self.decoder.enter(inputs, layout.positions))
-        return self._run(self.decoder, x, Pass(mask, mask, grid, record), sources)[: layout.size]
+        return self._run(self.decoder, x, sight, sources)[: layout.size]
 
     def _enter_step(self, inputs: Tensor, slots: Tensor) -> Tensor:
         return self.decoder.enter(inputs, slots)

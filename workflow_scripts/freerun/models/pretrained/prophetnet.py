@@ -21,8 +21,8 @@ from transformers.models.prophetnet.modeling_prophetnet import compute_relative_
 
 from freerun.models.attention import HIDDEN
 from freerun.models.cache import Cache
-from freerun.models.dropout import dropout
 from freerun.models.layers import Context
+from freerun.models.noise import dropout
 from freerun.models.pretrained.layers import (
     Distances,
     FeedForward,

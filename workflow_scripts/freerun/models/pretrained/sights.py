@@ -5,7 +5,7 @@ layer may be run again in the backward pass.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, Self
@@ -13,7 +13,7 @@ from typing import Protocol, Self
 import torch
 from torch import Tensor
 
-from freerun.models.attention import attend
+from freerun.models.attention import WithinSequences, attend
 from freerun.models.cache import Cache
 from freerun.models.sequences import Layout
 from freerun.models.shapes import with_filler
@@ -42,8 +42,8 @@ class Rectangle(ABC):
         """How far each query lies after each key that it sees, [B or 1, 1, Q, C]."""
 
     @abstractmethod
-    def spread(self, values: Tensor) -> Tensor:
-        """[M, parts, H, d] to [parts, B, H, Q, d]."""
+    def spread(self, values: Tensor) -> Sequence[Tensor]:
+        """[M, parts, H, d] to its parts, each [B, H, Q, d]."""
 
     @abstractmethod
     def collect(self, attended: Tensor) -> Tensor:
@@ -63,23 +63,30 @@ class Rectangle(ABC):
 
 @dataclass(frozen=True)
 class Pass(Rectangle):
-    grid: Grid
+    grid: Grid  # of one band
     record: list[Tensor] | None = None  # receives each layer's keys and values
+
+    @classmethod
+    def of(
+        cls, grid: Grid, dtype: torch.dtype, causal: bool, record: list[Tensor] | None = None
+    ) -> Self:
+        (mask,) = WithinSequences.of(grid, dtype, causal).biases
+        return cls(mask, mask, grid, record)
 
     @cached_property
     def distances(self) -> Tensor:
         return distances_within(self.mask.shape[-1], self.mask.device)
 
-    def spread(self, values: Tensor) -> Tensor:
-        return self.grid.spread(values)
+    def spread(self, values: Tensor) -> Sequence[Tensor]:
+        return self.grid.spread(values)[0]
 
     def collect(self, attended: Tensor) -> Tensor:
-        return self.grid.collect(attended[None]).flatten(1)
+        return self.grid.collect([attended])
 
     def read(self, layer: int, projected: Tensor) -> tuple[Tensor, ...]:
         if self.record is not None:
             self.record.append(projected[:, 1:])
-        return self.spread(projected).unbind()
+        return tuple(self.spread(projected))
 
 
 @dataclass(frozen=True)
@@ -91,8 +98,8 @@ class Step(Rectangle):
         # The columns that a row sees hold its slots 0, 1, 2, ... in order.
         return self.cache.positions[:, None, None, None] + 1 - (self.mask == 0).cumsum(-1)
 
-    def spread(self, values: Tensor) -> Tensor:
-        return self.cache.by_source(values)
+    def spread(self, values: Tensor) -> Sequence[Tensor]:
+        return self.cache.by_source(values).unbind()
 
     def collect(self, attended: Tensor) -> Tensor:
         return self.cache.by_row(attended)
@@ -122,7 +129,7 @@ class OneByOne:
         sources = projected.split([*self.layout.lengths.tolist(), filler])[:-1]
         attended = []
         for source, bias in zip(sources, self.biases, strict=True):
-            query, key, value = source.permute(1, 2, 0, 3)  # each [H, length, d]
+            query, key, value = source.permute(1, 2, 0, 3).contiguous()  # each [H, length, d]
             attended.append(attend(query, key, value, bias, rate).transpose(0, 1))
         return with_filler(torch.cat(attended).flatten(1))
 

@@ -1,5 +1,6 @@
 """The process that does a job's work; one for each rank. The launcher starts it."""
 
+import gc
 import logging
 import os
 import signal
@@ -13,6 +14,8 @@ from freerun.study.revisions import REVISIONS
 from freerun.study.running.stages import STAGES
 from freerun.study.store import JobFolder
 from freerun.training.task import Interrupted
+
+OBJECTS_A_COLLECTION = 100_000  # at the usual 700, collecting is a fifth of importing torch
 
 
 def work(folder: JobFolder) -> None:
@@ -45,6 +48,7 @@ def postpone(number: int, _: object) -> None:
 
 
 def main(path: str, *flags: str) -> int:
+    gc.set_threshold(OBJECTS_A_COLLECTION)
     folder = JobFolder(Path(path))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)  # until training listens, there is nothing to save
@@ -69,4 +73,6 @@ def main(path: str, *flags: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    status = main(*sys.argv[1:])
+    gc.freeze()  # or Python would go through all of torch's objects as it exits
+    sys.exit(status)

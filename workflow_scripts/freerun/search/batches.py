@@ -1,0 +1,100 @@
+"""Search any number of sources: in batches of like length, and on a CPU several at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+
+from freerun.errors import UserError
+from freerun.models.hardware import computing_in, product_dtype
+from freerun.models.model import Model
+from freerun.models.products import Packed, packing_into
+from freerun.models.sequences import Integers, Sequences
+from freerun.search.beam import Hypothesis, beam_search
+from freerun.search.options import DecodeOptions
+from freerun.search.stepper import rung
+
+BATCH_ROWS = {"cpu": 1024, "cuda": 8192}
+TOKENS_A_ROW = 32  # batches of longer sources have fewer rows
+MOST_WORKERS = 4  # more would wait for each other's Python
+LEAST_WORKER_ROWS = 64  # with fewer, reading the weights takes longer than using them
+
+Beams = list[list[Hypothesis]]
+
+
+def search(
+    model: Model, sources: list[list[int]], options: DecodeOptions, repeatable: Sequence[int] = ()
+) -> Beams:
+    def of_batch(batch: Integers) -> Beams:
+        with torch.inference_mode(), computing_in(model.device, dtype), packing_into(packed):
+            return search_fitting(model, [sources[index] for index in batch], options, repeatable)
+
+    dtype = product_dtype(model.device, options.precision)
+    packed: Packed = {}
+    lengths = np.array([len(tokens) for tokens in sources], dtype=np.int64)
+    workers = workers_for(model.device, len(sources) * options.beam)
+    indices = list(batches(lengths, BATCH_ROWS[model.device.type] // options.beam, workers))
+    found: Beams = [[] for _ in sources]
+    with model.without_dropout():
+        for batch, beams in zip(indices, side_by_side(of_batch, indices, workers), strict=True):
+            for index, hypotheses in zip(batch, beams, strict=True):
+                found[index] = hypotheses
+    return found
+
+
+def workers_for(device: torch.device, rows: int) -> int:
+    """A step's operations are too small to share well, so cores do better with a batch each."""
+    threads = torch.get_num_threads() if device.type == "cpu" else 1
+    most = max(1, min(MOST_WORKERS, rows // LEAST_WORKER_ROWS))
+    return max(count for count in range(1, most + 1) if threads % count == 0)
+
+
+def side_by_side(
+    work: Callable[[Integers], Beams], indices: list[Integers], workers: int
+) -> list[Beams]:
+    if workers == 1:
+        return list(map(work, indices))
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(workers, "", torch.set_num_threads, (threads // workers,)) as pool:
+            return list(pool.map(work, indices))
+    finally:
+        torch.set_num_threads(threads)  # the workers' number had also become that of new threads
+
+
+def batches(lengths: Integers, most: int, workers: int = 1) -> Iterator[Integers]:
+    """The indices of the sources that hold more than EOS, longest first, in equal shares."""
+    waiting = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths > 1)]
+    while len(waiting):
+        size = rung(max(1, min(most, most * TOKENS_A_ROW // int(lengths[waiting[0]]))))
+        taken, waiting = np.split(waiting, [size * workers])
+        yield from (taken[first::workers] for first in range(min(workers, len(taken))))
+
+
+def output_limits(sources: Integers, options: DecodeOptions, longest: int | None) -> Integers:
+    """The most tokens of each output, from its source's length and the model's `longest`."""
+    limits = (options.max_length_ratio * sources).astype(np.int64) + options.max_length_extra
+    caps = [cap for cap in (options.max_length, longest) if cap]
+    return np.maximum(limits, options.min_length or 0).clip(0, min(caps, default=None))
+
+
+def search_fitting(
+    model: Model, sources: list[list[int]], options: DecodeOptions, repeatable: Sequence[int]
+) -> Beams:
+    """Search one batch of sources, in halves if the GPU cannot hold them."""
+    try:
+        batch = Sequences.from_lists(sources, model.device)
+        limits = output_limits(batch.lengths, options, model.longest)
+        least = max(options.min_length or 0, 2)
+        return beam_search(model, model.encode(batch), options, limits, least, None, repeatable)
+    except torch.OutOfMemoryError:
+        if len(sources) == 1:
+            raise UserError(
+                "The GPU cannot hold the search of one source. Lower decode.beam or "
+                "decode.max_source_length."
+            ) from None
+    # Outside the handler, whose traceback would keep the failed search's tensors alive.
+    half = len(sources) // 2
+    parts = sources[:half], sources[half:]
+    return [each for part in parts for each in search_fitting(model, part, options, repeatable)]
