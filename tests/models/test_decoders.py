@@ -1,5 +1,6 @@
 """RNNSearch and the two-stream decoder against their equations, one slot at a time."""
 
+import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
@@ -15,9 +16,8 @@ def test_additive_attention_over_two_values():
     model, first = toy_model("rnnsearch"), torch.eye(32)[:1]
     model.score.weight.data = first
     keys, values = torch.stack([0 * first, 2 * first], dim=1), torch.tensor([[[1.0], [3.0]]])
-    weights = model.attention(
-        Memory(keys, values, torch.zeros(1, 1, 2), [2]), torch.zeros(1, 1, 32)
-    )
+    memory = Memory(keys, values, torch.zeros(1, 1, 2), np.array([2]))
+    weights = model.attention(memory)(torch.zeros(1, 1, 32))
     assert (weights @ values).item() == pytest.approx(2.363399, abs=1e-6)
 
 

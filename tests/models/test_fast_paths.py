@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from freerun.models import gru
+from freerun.models import additive
 from freerun.models.attention import WithinSequences
 from freerun.models.cross_entropy import LabelLogProbs
 from freerun.models.noise import PLACES, dropout
@@ -53,7 +53,7 @@ def test_attention_on_shelves_equals_one_sequence_at_a_time(banded, causal):
 
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_a_ragged_batch_has_the_gradient_of_its_pairs_alone(kind, monkeypatch):
-    monkeypatch.setattr(gru, "BAND_SOURCES", 5)
+    monkeypatch.setitem(additive.CHUNK_VALUES, "cpu", 32 * 100)
     model, lengths = toy_model(kind).double(), [140, 70, 33, *range(20, 1, -1)]
     source, target = random_sequences(lengths), random_sequences(np.roll(lengths, 1), seed=1)
 
@@ -79,6 +79,23 @@ def test_the_loop_equals_torchs_gru(lengths):
     weights = torch.randn_like(plain)
     for _ in range(2):  # a second backward pass must not count the first one's slots again
         assert_close(*(gradient_of((each * weights).sum(), layer) for each in (ours, plain)))
+
+
+@pytest.mark.parametrize("pairs", [1, 12, 1000])
+def test_additive_scores_equal_their_equation(pairs, monkeypatch):
+    monkeypatch.setitem(additive.CHUNK_VALUES, "cpu", 4 * pairs)
+    shapes, lengths, counts = [(3, 2, 4), (3, 5, 4), (4,)], np.array([2, 5, 1]), np.array([2, 0, 1])
+    queries, keys, v = leaves = nn.ParameterList(map(torch.randn, shapes))
+    real = (np.arange(2)[:, None] < counts[:, None, None]) & (np.arange(5) < lengths[:, None, None])
+    real, own = torch.from_numpy(real), additive.Keys(2 * keys, lengths, v)
+    ours = own.scores(queries, counts)[real] - v.sum(), own.scores(-queries[:1])[0, :, :2] - v.sum()
+    plain = [(each[:, :, None] + keys[:, None]).tanh() @ v for each in (queries, -queries)]
+    ours, plain = (
+        torch.cat([a, b.flatten()]) for a, b in (ours, (plain[0][real], plain[1][0, :, :2]))
+    )
+    assert_close(ours, plain)
+    weights = torch.randn_like(plain)
+    assert_close(*(gradient_of(each @ weights, leaves) for each in (ours, plain)))
 
 
 @pytest.mark.parametrize("rows", [1, 7, 130])

@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from freerun.corpus.arrays import EncodedPairs
-from freerun.models import cross_entropy
+from freerun.models import additive, cross_entropy
 from freerun.training.batches import Updates
 from freerun.training.learner import Learner
 from freerun.training.options import TrainingOptions
@@ -41,6 +41,7 @@ def test_the_gradient_is_computed_without_reading_the_device(toy_corpus, monkeyp
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     monkeypatch.setattr(torch, "is_autocast_enabled", lambda *_: False)
     monkeypatch.setitem(cross_entropy.CHUNK_LOGITS, "meta", 2**20)
+    monkeypatch.setitem(additive.CHUNK_VALUES, "meta", 2**20)
     model = toy_model(kind, vocabulary=360).to("meta")
     options = TrainingOptions(precision="fp32")
     learner = Learner(model, toy_strategy(method, model), options, 1, Ranks(), device_tokens=4096)

@@ -11,10 +11,8 @@ from freerun.models.options import GruOptions
 from freerun.models.products import Linear
 from freerun.models.recurrence import Gru, cell_step, product
 from freerun.models.recurrent import Memory, Recurrent
-from freerun.models.sequences import Integers, Layout
+from freerun.models.sequences import Layout
 from freerun.models.tied import Vocabulary
-
-BAND_SOURCES = 32
 
 
 class GruModel(Recurrent):
@@ -27,28 +25,14 @@ class GruModel(Recurrent):
         self, memory: Memory, x: Tensor, layout: Layout, first: Tensor
     ) -> tuple[Tensor, Tensor]:
         states = self.decoder.states(x, layout, first.flatten(0, 1))
-        counts = layout.lengths.reshape(len(first), -1).sum(1)
-        contexts = self.contexts(memory, product(states, self.query.weight), counts)
+        by_source = Layout(layout.lengths.reshape(len(first), -1).sum(1), layout.device)
+        queries = by_source.pad(product(states, self.query.weight))  # [S, Q, D]
+        weights = self.attention(memory)(queries, by_source.lengths)
+        contexts = by_source.unpad(weights @ memory.values)
         both = torch.cat([states.to(contexts.dtype), contexts], dim=1)
         return states, product(both, self.readout.weight, self.readout.bias).tanh()
 
     def advance(self, memory: Memory, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         state = cell_step(self.decoder, x, state)
-        context = self.attention(memory, self.query(state)) @ memory.values
+        context = self.context(memory, state)
         return state, self.readout(torch.cat([state.to(context.dtype), context], dim=2)).tanh()
-
-    def contexts(self, memory: Memory, queries: Tensor, counts: Integers) -> Tensor:
-        """[N, D] to [N, 2D], where source s has `counts[s]` queries.
-
-        Neighbouring sources are of like length, so a band of them has little padding.
-        """
-        size = BAND_SOURCES if queries.device.type == "cpu" else len(counts)
-        layouts = [
-            Layout(counts[at : at + size], queries.device) for at in range(0, len(counts), size)
-        ]
-        own_queries = queries.split([layout.size for layout in layouts])
-        found = [
-            layout.unpad(self.attention(band, layout.pad(own)) @ band.values)
-            for layout, own, band in zip(layouts, own_queries, memory.bands(size), strict=True)
-        ]
-        return torch.cat(found)

@@ -4,7 +4,7 @@ Shapes: S sources of up to L tokens, K rows a source, N tokens, width D.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from freerun.models.additive import Keys
 from freerun.models.attention import bias_of
 from freerun.models.hardware import active_dtype
 from freerun.models.model import DecoderState, Encoding
@@ -28,18 +29,6 @@ class Memory(NamedTuple):
     values: Tensor  # [S, L, 2D]
     bias: Tensor  # [S, 1, L]
     lengths: Integers  # [S], at least each source's
-
-    def first(self, count: int) -> "Memory":
-        keys, values, bias, lengths = self
-        return Memory(keys[:count], values[:count], bias[:count], lengths[:count])
-
-    def bands(self, size: int) -> Iterator["Memory"]:
-        """`size` sources at a time, without the padding that all of them have."""
-        parts = (each.split(size) for each in (self.keys, self.values, self.bias))
-        for number, (keys, values, bias) in enumerate(zip(*parts, strict=True)):
-            lengths = self.lengths[number * size :][:size]
-            real = slice(lengths.max())
-            yield Memory(keys[:, real], values[:, real], bias[:, :, real], lengths)
 
 
 @dataclass(frozen=True)
@@ -69,7 +58,7 @@ class RecurrentState(DecoderState):
 
 class Recurrent(TiedModel):
     options: RecurrentOptions
-    bearable_padding = 1.0  # only its attention pads
+    bearable_padding = 0.5  # only its attention pads
 
     def __init__(self, options: RecurrentOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
@@ -96,7 +85,7 @@ class Recurrent(TiedModel):
         rightward = self.rightward.states(x, layout)
         leftward = self.leftward.states_leftward(x, layout)
         values = self._drop(torch.cat([rightward, leftward], dim=1).to(active_dtype(x)))
-        keys = 2 * product(values, self.key.weight, self.key.bias)
+        keys = 2 * product(values, self.key.weight, self.key.bias).to(x.dtype)
         real = layout.pad(torch.ones_like(source.tokens, dtype=torch.bool))
         bias = bias_of(real, keys.dtype)[:, None]
         memory = Memory(layout.pad(keys), layout.pad(values), bias, layout.lengths)
@@ -127,13 +116,18 @@ class Recurrent(TiedModel):
         state.current, hidden = self.advance(state.memory, x, state.current)
         return self._drop(hidden)
 
-    def attention(self, memory: Memory, queries: Tensor) -> Tensor:
-        """softmax(v tanh(query + key)) for Q queries of each source: [S, Q, D] to [S, Q, L].
+    def attention(self, memory: Memory) -> Callable[..., Tensor]:
+        """What gives the weights [S, Q, L] of queries [S, Q, D], for all sources or the first."""
+        keys = Keys(memory.keys, memory.lengths, self.score.weight)
 
-        tanh(x) is 2 sigmoid(2x) - 1, which is faster, and the softmax ignores the constant.
-        """
-        energies = (2 * queries[:, :, None] + memory.keys[:, None]).sigmoid_()  # [S, Q, L, D]
-        return torch.add(memory.bias, self.score(energies).squeeze(3), alpha=2).softmax(2)
+        def weights(queries: Tensor, counts: Integers | None = None) -> Tensor:
+            return (keys.scores(queries, counts) + memory.bias[: len(queries)]).softmax(2)
+
+        return weights
+
+    def context(self, memory: Memory, state: Tensor) -> Tensor:
+        """In a step: [S, K, D] to [S, K, 2D]."""
+        return self.attention(memory)(self.query(state)) @ memory.values
 
     def _run_from_start(
         self, encoding: RecurrentEncoding, inputs: Tensor, layout: Layout

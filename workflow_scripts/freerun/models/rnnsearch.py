@@ -32,11 +32,10 @@ class RnnSearch(Recurrent):
         )
         factors = self.query.weight.T, memory.values, on_context.contiguous().T, cell.weight_hh.T
         query, values, reading, recurring = map(Factor, factors)
-        state, states, contexts = first, [], []
+        attention, state, states, contexts = self.attention(memory), first, [], []
         for of_word in slots.split(product(x, on_word, cell.bias_ih)):  # [S, K, 3D]
-            if len(of_word) < len(state):
-                state, memory = state[: len(of_word)], memory.first(len(of_word))
-            context = values.times(self.attention(memory, query.times(state)))
+            state = state[: len(of_word)]
+            context = values.times(attention(query.times(state)))
             of_input = of_word + reading.times(context)
             state = next_state(of_input, recurring.times(state) + cell.bias_hh, state)
             states.append(state)
@@ -47,7 +46,7 @@ class RnnSearch(Recurrent):
         return written, maxout(pairs)
 
     def advance(self, memory: Memory, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        context = self.attention(memory, self.query(state)) @ memory.values
+        context = self.context(memory, state)
         read = torch.cat([x.to(context.dtype), context], dim=2)
         state = cell_step(self.decoder, read, state)
         return state, maxout(self.readout(torch.cat([state.to(read.dtype), read], dim=2)))
