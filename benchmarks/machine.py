@@ -3,22 +3,21 @@
 import platform
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
 
 # Rows, inputs and outputs: a layer's product on a CPU, and one that fills any GPU.
-PRODUCT = {"cpu": (4096, 512, 2048), "cuda": (8192, 8192, 8192)}
+PRODUCT = {"cpu": (3072, 256, 1024), "cuda": (8192, 8192, 8192)}
 
 
-def rate(work: Callable[[], float], device: torch.device, seconds: float) -> float:
-    """Repeat `work`, which returns how much it did, and return the amount a second."""
+def seconds_of(work: Callable[[], object], device: torch.device) -> float:
     wait_for(device)
-    began, done = time.perf_counter(), 0.0
-    while time.perf_counter() - began < seconds:
-        done += work()
+    began = time.perf_counter()
+    work()
     wait_for(device)
-    return done / (time.perf_counter() - began)
+    return time.perf_counter() - began
 
 
 def wait_for(device: torch.device) -> None:
@@ -27,17 +26,14 @@ def wait_for(device: torch.device) -> None:
 
 
 def product_rate(device: torch.device, dtype: torch.dtype) -> float:
-    """Floating-point operations a second in matrix products alone."""
+    """Floating-point operations a second in matrix products alone, at best."""
     rows, inputs, outputs = PRODUCT[device.type]
     left, right = (
         torch.randn(size, inputs, device=device, dtype=dtype) for size in (rows, outputs)
     )
 
-    def multiply() -> float:
-        torch.nn.functional.linear(left, right)
-        return 2 * rows * inputs * outputs
-
-    return max(rate(multiply, device, 0.3) for _ in range(3))
+    multiply = partial(torch.nn.functional.linear, left, right)
+    return 2 * rows * inputs * outputs / min(seconds_of(multiply, device) for _ in range(200))
 
 
 def description(device: torch.device) -> str:

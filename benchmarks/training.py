@@ -1,105 +1,107 @@
-"""Training speed beside a loop over Transformers' Marian model: same size, dropout and batch."""
+"""Target tokens a second, with the same network, dropout, batch, optimiser and precision."""
 
-import argparse
-import multiprocessing
-import statistics
-import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
-from functools import partial
-from importlib.metadata import version
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from benchmarks import data, loops, machine
-from benchmarks.loops import Loop, Setting
-from freerun.models.hardware import product_dtype, start_device
-from freerun.models.options import PRESETS
+from benchmarks.bench import Bench, row, table
+from benchmarks.machine import product_rate
+from benchmarks.peers import marian, read_ids
+from benchmarks.race import KEEP_FREED_MEMORY, Contender, Pace, race
+from freerun.corpus.subwords import Subwords
+from freerun.models.hardware import has_fast_bf16
+from freerun.models.options import PRESETS, Architecture
 
-DEFAULT_MODELS = {"cpu": ["small"], "cuda": ["base", "big"]}
-BATCH_TOKENS = {"cpu": 3072, "cuda": 32_768}
-WARM_UP_UPDATES = 20
-ROUNDS = 3
-
-loop: Loop  # in a worker, the one that it times
-
-
-def contenders(device: torch.device, everything: bool) -> dict[str, Callable[[Setting], Loop]]:
-    """The first is the one that the others are compared with."""
-    named: dict[str, Callable[[Setting], Loop]] = {"Transformers, plain": loops.marian}
-    if device.type == "cpu":
-        named["Transformers, tuned"] = partial(loops.marian, tuned=True)
-    else:
-        named["Transformers, compiled"] = partial(loops.marian, compiled=True)
-    named["freerun"] = loops.freerun
-    if everything:
-        named["freerun, Muon"] = partial(loops.freerun, optimizer="muon")
-        for method in ("ss_decoding", "ss_composite"):
-            named[f"freerun, {method}"] = partial(loops.freerun, method=method)
-    return named
+BATCH_TOKENS = {"cpu": 3072, "cuda": 16_384}
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 
-def warm_up(build: Callable[[Setting], Loop], setting: Setting) -> None:
-    global loop
-    loop = build(setting)
-    for _ in range(WARM_UP_UPDATES):
-        loop()
-    torch.cuda.empty_cache()
+def precisions(bench: Bench) -> list[str]:
+    """The machine's best, and on a CPU also fp32, which is all that Marian has there."""
+    best = "bf16" if has_fast_bf16(bench.device) else "fp32"
+    if chosen := bench.given.precision:
+        return [best if chosen == "auto" else chosen]
+    return sorted({best, "fp32"}) if bench.on_cpu else [best]
 
 
-def measure(device: torch.device, seconds: float) -> float:
-    for _ in range(3 if device.type == "cuda" else 0):  # takes back the memory that it gave up
-        loop()
-    speed = machine.rate(loop, device, seconds)
-    torch.cuda.empty_cache()
-    return speed
+def peers(
+    bench: Bench, corpus: Path, sizes: Architecture, precision: str, **setting: Any
+) -> dict[str, Contender]:
+    """The other toolkits' training of this network."""
+    python, found = bench.given.peers, {}
+    setting |= {"sizes": sizes.model_dump(), "ids": corpus / "ids"}
+    setting["vocabulary"] = Subwords(corpus / "subwords").target.size
+    in_torch = setting | {"device": bench.device.type, "precision": precision}
+    if sizes.kind != "transformer":
+        return {"PyTorch": Contender("peers.recurrent:train", in_torch, python)}
+    if "transformers" in bench.peer_versions:
+        tuning = {"attention": "eager"} if bench.on_cpu else {"attention": "sdpa", "compiled": True}
+        function = "peers.hugging_face:train"
+        found["Transformers"] = Contender(function, in_torch | tuning, python, KEEP_FREED_MEMORY)
+    if "pymarian" in bench.peer_versions and bench.on_cpu and precision == "fp32":
+        own = {"threads": torch.get_num_threads(), "output": bench.folder} | setting
+        found["pymarian"] = Contender("peers.marian:train", own, python, progress=marian.PROGRESS)
+    return found
 
 
-def race(setting: Setting, seconds: float, everything: bool) -> dict[str, float]:
-    """Each loop has its own process, and they take turns, so that drift reaches all alike."""
-    spawn = multiprocessing.get_context("spawn")
-    with ExitStack() as stack:
-        workers = {}
-        for name, build in contenders(setting.device, everything).items():
-            workers[name] = stack.enter_context(ProcessPoolExecutor(1, spawn))
-            workers[name].submit(warm_up, build, setting).result()
-        turn = partial(measure, setting.device, seconds / ROUNDS)
-        rounds = [[each.submit(turn).result() for each in workers.values()] for _ in range(ROUNDS)]
-    return dict(zip(workers, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+def races(
+    bench: Bench, presets: list[str]
+) -> Iterator[tuple[str, Path, str, str, dict[str, Pace]]]:
+    tokens = bench.given.batch_tokens or BATCH_TOKENS[bench.device.type]
+    inner = dict.fromkeys(["attention_dropout", "activation_dropout"], bench.given.inner_dropout)
+    for precision in precisions(bench):
+        for name, corpus in bench.corpora():
+            for preset in presets:
+                sizes = PRESETS[preset]
+                if sizes.kind == "transformer":
+                    sizes = sizes.model_copy(update=inner)
+                own = {"corpus": corpus, "sizes": sizes.model_dump(), "precision": precision}
+                contenders = {"freerun": Contender("ours:updates", own | {"batch_tokens": tokens})}
+                contenders |= peers(bench, corpus, sizes, precision, batch_tokens=tokens)
+                case = f"{preset.removeprefix('transformer-')}, {name}, {precision}"
+                yield case, corpus, preset, precision, race(contenders, bench.given.seconds)
 
 
-def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="make benchmark ARGS=", description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=["tiny", "small", "base", "big"])
-    parser.add_argument("--files", nargs=2, type=Path, help="a corpus in place of Multi30k")
-    parser.add_argument("--vocab-size", type=int, default=8000)
-    parser.add_argument("--batch-tokens", type=int)
-    parser.add_argument("--precision", choices=["auto", "fp32", "bf16"], default="auto")
-    parser.add_argument("--seconds", type=float, default=24, help="timed, for each loop")
-    parser.add_argument("--all", action="store_true", help="also time Muon and the strategies")
-    return parser.parse_args()
+def compared(paces: dict[str, Pace], names: list[str]) -> list[str]:
+    """Each one's speed, ours over the fastest peer's, and our memory and that peer's."""
+    ours = paces["freerun"]
+    best = max((pace for name, pace in paces.items() if name != "freerun"), default=ours)
+    speeds = [f"{paces[name].rate:,.0f}" if name in paces else "" for name in names]
+    return [
+        *speeds,
+        f"{ours.rate / best.rate:.2f}",
+        f"{ours.megabytes:,.0f} / {best.megabytes:,.0f}",
+    ]
 
 
-def main() -> None:
-    given, device = arguments(), start_device()
-    dtype = product_dtype(device, given.precision)
-    limit = machine.product_rate(device, dtype)
-    print(f"{machine.description(device)}; {dtype} products at {limit / 1e9:,.0f} GFLOP/s")
-    print(f"torch {torch.__version__}, transformers {version('transformers')}")
-    with tempfile.TemporaryDirectory() as folder:
-        data.prepare(Path(folder), given.files, given.vocab_size)
-        for size in given.models or DEFAULT_MODELS[device.type]:
-            inner_dropout = {"attention_dropout": 0.1, "activation_dropout": 0.1}
-            architecture = PRESETS[f"transformer-{size}"].model_copy(update=inner_dropout)
-            tokens = given.batch_tokens or BATCH_TOKENS[device.type]
-            setting = Setting(Path(folder), architecture, tokens, device, dtype)
-            speeds = race(setting, given.seconds, given.all)
-            first, operations = next(iter(speeds.values())), setting.operations_a_token()
-            print(
-                f"\n{f'{size}, {tokens:,} tokens':28}{'tokens/s':>10}{'ratio':>8}{'of limit':>10}"
-            )
-            for name, speed in speeds.items():
-                share = speed * operations / limit
-                print(f"{name:28}{speed:10,.0f}{speed / first:8.2f}{share:10.0%}", flush=True)
+def transformers(bench: Bench) -> None:
+    limits = {each: product_rate(bench.device, DTYPES[each]) for each in precisions(bench)}
+    rates = ", ".join(f"{limit / 1e9:,.0f} in {each}" for each, limit in limits.items())
+    names = ["freerun", "Transformers", "pymarian"]
+    title = f"Training: target tokens a second. Matrix products alone, in GFLOP/s: {rates}."
+    table(title, "case", *names, "ratio", "host MB, ours / theirs", "of the limit")
+    presets = [f"transformer-{size}" for size in bench.sizes]
+    for case, corpus, preset, precision, paces in races(bench, presets):
+        share = paces["freerun"].rate * operations_a_token(corpus, preset) / limits[precision]
+        row(case, *compared(paces, names), f"{share:.0%}")
+
+
+def recurrent(bench: Bench) -> None:
+    names = ["freerun", "PyTorch"]
+    table("Recurrent training: target tokens a second.", "case", *names, "ratio", "host MB")
+    for case, *_, paces in races(bench, ["gru", "rnnsearch"]):
+        row(case, *compared(paces, names))
+
+
+def operations_a_token(corpus: Path, preset: str) -> float:
+    """In the weights' matrix products, forward and backward. Attention is not counted."""
+    sizes = PRESETS[preset]
+    square, feed_forward = sizes.width**2, 2 * sizes.width * sizes.feed_forward
+    of_source = sizes.encoder_layers * (4 * square + feed_forward)
+    of_source += sizes.decoder_layers * 2 * square
+    of_target = sizes.decoder_layers * (6 * square + feed_forward)
+    of_target += sizes.width * Subwords(corpus / "subwords").target.size
+    source, target = (sum(map(len, read_ids(corpus / f"ids/train.{s}"))) for s in ("src", "ref"))
+    return 6 * (of_source * source / target + of_target)

@@ -11,10 +11,11 @@ from freerun.models.hardware import to_device
 from freerun.models.model import DecoderState, Model
 from freerun.models.products import packed_so_far, packing_into
 from freerun.models.sequences import Integers
+from freerun.models.shapes import round_up
 
 # Shrinking copies the state, and each new shape costs a CPU some compiling.
 SHRINK_TO = 0.75
-LEAST_DROPPED_ROWS = 8
+LEAST_DROPPED_ROWS, ROW_MULTIPLE = 8, 16
 SCORED_ROWS = {"cpu": 256, "cuda": 2**16}  # at once, so that a CPU's logits stay in its cache
 
 Chooser = Callable[[Tensor], Tensor]  # logits [..., V] to tokens [...]
@@ -39,7 +40,8 @@ class Stepper:
         waiting, most = np.flatnonzero(wanted), SCORED_ROWS[self.device.type]
         for start in range(0, len(waiting), most):
             rows = waiting[start : start + most]
-            filled = to_device(np.resize(rows, rung(len(rows))), self.device)
+            size = min(rung(len(rows)), round_up(len(rows), ROW_MULTIPLE))
+            filled = to_device(np.resize(rows, size), self.device)
             with packing_into(self.packed):
                 logits = self.model.logits(self.hidden.index_select(0, filled))
             yield rows, logits[: len(rows)]
