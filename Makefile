@@ -7,6 +7,7 @@ export PYTHONPATH := $(CURDIR)/workflow_scripts$(if $(PYTHONPATH),:$(PYTHONPATH)
 ifeq ($(PYTHON),.venv/bin/python)
 RUNTIME := .venv/installed-requirements
 TOOLS := .venv/installed-requirements-dev
+PEERS := .venv-peers/installed
 endif
 
 .PHONY: run setup test test-slow test-cluster test-gpu benchmark lint format lock
@@ -29,8 +30,8 @@ test-cluster: $(TOOLS)
 test-gpu: $(TOOLS)
 	$(PYTHON) -m pytest -m gpu tests/gpu $(ARGS)
 
-benchmark: $(TOOLS)
-	$(PYTHON) -m benchmarks $(ARGS)
+benchmark: $(TOOLS) $(PEERS)
+	$(PYTHON) -m benchmarks $(if $(PEERS),--peers $(CURDIR)/.venv-peers/bin/python) $(ARGS)
 
 lint: $(TOOLS)
 	$(PYTHON) -m ruff check
@@ -54,6 +55,14 @@ format: $(TOOLS)
 	@echo "Installing $< into .venv. This takes a few minutes, once."
 	@.venv/bin/python -m pip install --quiet --requirement $< --editable .
 	@touch .venv/whole .venv/installed-requirements $@
+
+# The peers get the same release of torch as freerun has.
+.venv-peers/installed: envs/peers.txt $(TOOLS)
+	@echo "Installing $< into .venv-peers. This takes a few minutes, once."
+	@$(BASE_PYTHON) -m venv --clear .venv-peers
+	@.venv-peers/bin/python -m pip install --quiet --requirement $< \
+	  "torch==$$($(PYTHON) -c 'import torch; print(torch.__version__.split("+")[0])')"
+	@touch $@
 
 # Pin the newest versions that pyproject.toml allows; needs uv. torch keeps its range, because
 # the build that suits a machine is the user's choice, and it has its own say on setuptools.
