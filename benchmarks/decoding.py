@@ -7,6 +7,7 @@ random weights, and every output is made as long as the mean reference.
 import shutil
 from pathlib import Path
 from statistics import fmean
+from unittest.mock import patch
 
 import torch
 
@@ -65,7 +66,7 @@ def contenders(
         export_model(model, work / "exported")
         own = {"folder": work / "exported", "threads": torch.get_num_threads()}
         own |= task("CTranslate2") | device
-        found["CTranslate2"] = Contender("peers.ctranslate:decode", own, python)
+        found["CTranslate2"] = Contender("peers.ctranslate:decode", own, python, KEEP_FREED_MEMORY)
     return found
 
 
@@ -79,7 +80,8 @@ def operations(bench: Bench, model: Path, sources: Path, length: int | None) -> 
     options = DecodeOptions(min_length=length, max_length=length)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # the counter sees only its own thread
-    with Counter() as counter:
+    # In inference mode, the counter would not see the products inside larger operations.
+    with patch.object(torch, "inference_mode", torch.no_grad), Counter() as counter:
         search(load_model(model, bench.device), read_ids(sources), options)
     torch.set_num_threads(threads)
     return 2 * counter.multiply_adds

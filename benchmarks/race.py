@@ -62,8 +62,10 @@ class Process:
             if found := self.progress.search(line):
                 return float(found[1].replace(",", ""))
             self.said.append(line)
-        if self.child.wait():
-            raise RuntimeError(f"A contender failed:\n{''.join(self.said[-30:])}")
+        if status := self.child.wait():
+            raise RuntimeError(
+                f"A contender ended with status {status}:\n{''.join(self.said[-30:])}"
+            )
         return None
 
     def turn(self, seconds: float) -> tuple[float, float]:

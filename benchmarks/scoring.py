@@ -4,6 +4,7 @@ Without your own files, the outputs are Europarl's references with a third of th
 """
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -83,7 +84,7 @@ def scores(bench: Bench) -> None:
 
     reference, *outputs = written(systems(bench), bench.folder)
     ours, found = timed(*compare, reference, *outputs, "--resamples", RESAMPLES)
-    bootstrap = "--paired-bs", "--paired-bs-n", RESAMPLES, "--paired-jobs", 0  # on all cores
+    bootstrap = "--paired-bs", "--paired-bs-n", RESAMPLES, "--paired-jobs", os.cpu_count()
     theirs, said = timed(python, "-m", "sacrebleu", reference, "-i", *outputs, *bootstrap)
     expected = [system["BLEU"]["score"] for system in json.loads(said)]
     show(f"{len(outputs)} systems, {RESAMPLES:,} resamples", ours, theirs, found, expected)

@@ -35,7 +35,7 @@ def peers(
     setting["vocabulary"] = Subwords(corpus / "subwords").target.size
     in_torch = setting | {"device": bench.device.type, "precision": precision}
     if sizes.kind != "transformer":
-        return {"PyTorch": Contender("peers.recurrent:train", in_torch, python)}
+        return {"PyTorch": Contender("peers.recurrent:train", in_torch, python, KEEP_FREED_MEMORY)}
     if "transformers" in bench.peer_versions:
         tuning = {"attention": "eager"} if bench.on_cpu else {"attention": "sdpa", "compiled": True}
         function = "peers.hugging_face:train"

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from benchmarks.peers import BOS, PAD, SMOOTHING, read_ids
 
+torch.set_flush_denormal(True)  # as in freerun
 UPDATES_A_YIELD = {"cpu": 1, "cuda": 10}  # each yield waits for the device
 
 

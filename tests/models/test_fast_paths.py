@@ -67,6 +67,19 @@ def test_a_ragged_batch_has_the_gradient_of_its_pairs_alone(kind, monkeypatch):
     assert_close(gradient_of(together, model), gradient_of(alone, model))
 
 
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_sources_with_only_empty_rows_add_nothing(kind):
+    model, source, target = toy_model(kind), random_sequences([4] * 17), random_sequences([3] * 17)
+    losses = (
+        model.loss(model.teacher_force(model.encode(sources), labels), labels.tokens, 0.1)
+        for sources, labels in (
+            (source, target.cut([3] * 16 + [0])),
+            (source.take(range(16)), target.take(range(16))),
+        )
+    )
+    assert_close(*(gradient_of(loss, model) for loss in losses), **CLOSE)
+
+
 @pytest.mark.parametrize("lengths", [RAGGED, sorted(RAGGED, reverse=True)])
 def test_the_loop_equals_torchs_gru(lengths):
     layer, layout = Gru(6, inputs=5).double(), Layout(lengths, CPU)
@@ -110,13 +123,17 @@ def test_a_packed_product_equals_the_plain_one(rows, bf16):
     assert torch.equal(first, again)
 
 
-def test_label_log_probs_equal_torchs():
-    leaves, labels = nn.ParameterList([3 * torch.randn(9, 30)]), torch.randint(30, (9,))
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 0.01)])
+def test_label_log_probs_equal_torchs(dtype, error):
+    leaves = nn.ParameterList([(5 * torch.randn(9, 30)).to(dtype)])
+    labels = torch.cat([leaves[0][:4].argmax(1), torch.randint(30, (5,))])
     ours = LabelLogProbs.apply(leaves[0], labels)
-    plain = -nn.functional.cross_entropy(leaves[0], labels, reduction="none")
-    assert_close(ours, plain)
-    weights = torch.randn(9)
-    assert_close(*(gradient_of(each @ weights, leaves) for each in (ours, plain)))
+    plain = -nn.functional.cross_entropy(leaves[0].float(), labels, reduction="none")
+    assert_close(ours, plain, atol=error, rtol=0)
+    weights = torch.rand(9)
+    assert_close(
+        *(gradient_of(each @ weights, leaves) for each in (ours, plain)), atol=error, rtol=0
+    )
 
 
 @pytest.mark.parametrize("size", [10**5, PLACES - 1, PLACES, 3 * PLACES + 5])

@@ -208,3 +208,21 @@ def test_each_row_may_choose_in_its_own_way():
     for row, choose in enumerate(choosers):
         assert both[row::2] == generate(model, model.encode(sources), choose, limits).tolist()
     assert both[::2] != both[1::2]
+
+
+def test_an_interruption_ends_the_other_workers_batches(monkeypatch):
+    model, calls = ending_model("pre-norm", liking=-100), itertools.count()
+    step = model.step
+
+    def interrupted(state, tokens):
+        next(calls)
+        if len(tokens) == 2:  # the first batch, for which the caller waits first
+            raise KeyboardInterrupt
+        return step(state, tokens)
+
+    model.step = interrupted
+    monkeypatch.setattr(batches, "workers_for", lambda *_: 2)
+    monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
+    with pytest.raises(KeyboardInterrupt):
+        batches.search(model, [[5, EOS]] * 3, DecodeOptions(beam=1, min_length=3000))
+    assert next(calls) < 3000

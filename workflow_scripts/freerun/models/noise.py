@@ -1,7 +1,7 @@
 """Dropout and other noise, without the quarter of an update that torch takes to draw it on a CPU.
 
 There, noise is a stretch of one long array of draws, from a random place. Its entries are as
-independent as fresh draws, and it takes neither time to make nor memory to keep.
+independent as fresh draws, and it costs no time to make, and no memory beyond that array.
 """
 
 from collections.abc import Callable

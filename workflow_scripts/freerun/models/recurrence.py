@@ -83,6 +83,7 @@ class Slots:
         longest_from = np.maximum.accumulate(lengths.max(1)[::-1])
         running = (longest_from > np.arange(layout.longest)[:, None]).sum(1)  # [T]
         self.groups = np.minimum(running + -running % GROUP_MULTIPLE, groups)
+        self.groups[:1] = groups  # even empty ones, so that a gradient has a place for each
         self.rows = lengths.shape[1]
         sizes = self.groups * self.rows
         places = (sizes.cumsum() - sizes)[layout.host_positions] + layout.host_rows
@@ -123,7 +124,7 @@ class OneProduct(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> Any:
         left, right = ctx.saved_tensors
         if ctx.needs_input_grad[1]:
-            ctx.uses.append((left, gradient))
+            ctx.uses.append((left.detach(), gradient))
         return gradient @ right.mT, None, None
 
 

@@ -1,10 +1,12 @@
 """Search any number of sources: in batches of like length, and on a CPU several at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from threading import Event
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from freerun.errors import UserError
 from freerun.models.hardware import computing_in, product_dtype
@@ -17,6 +19,7 @@ from freerun.search.stepper import rung
 
 BATCH_ROWS = {"cpu": 1024, "cuda": 8192}
 TOKENS_A_ROW = 32  # batches of longer sources have fewer rows
+CPU_WIDTH = 256  # and so have a CPU's batches for wider models
 MOST_WORKERS = 4  # more would wait for each other's Python
 LEAST_WORKER_ROWS = 64  # with fewer, reading the weights takes longer than using them
 
@@ -26,18 +29,28 @@ Beams = list[list[Hypothesis]]
 def search(
     model: Model, sources: list[list[int]], options: DecodeOptions, repeatable: Sequence[int] = ()
 ) -> Beams:
+    def unless_given_up(log_probs: Tensor) -> Tensor:
+        if given_up.is_set():
+            raise CancelledError
+        return log_probs
+
     def of_batch(batch: Integers) -> Beams:
         with torch.inference_mode(), computing_in(model.device, dtype), packing_into(packed):
-            return search_fitting(model, [sources[index] for index in batch], options, repeatable)
+            own = [sources[index] for index in batch]
+            return search_fitting(model, own, options, repeatable, unless_given_up)
 
-    dtype = product_dtype(model.device, options.precision)
+    dtype, given_up = product_dtype(model.device, options.precision), Event()
     packed: Packed = {}
     lengths = np.array([len(tokens) for tokens in sources], dtype=np.int64)
     workers = workers_for(model.device, len(sources) * options.beam)
-    indices = list(batches(lengths, BATCH_ROWS[model.device.type] // options.beam, workers))
+    wider = max(1, model.layer_width // CPU_WIDTH) if model.device.type == "cpu" else 1
+    indices = list(
+        batches(lengths, BATCH_ROWS[model.device.type] // wider // options.beam, workers)
+    )
     found: Beams = [[] for _ in sources]
     with model.without_dropout():
-        for batch, beams in zip(indices, side_by_side(of_batch, indices, workers), strict=True):
+        searched = side_by_side(of_batch, indices, workers, given_up)
+        for batch, beams in zip(indices, searched, strict=True):
             for index, hypotheses in zip(batch, beams, strict=True):
                 found[index] = hypotheses
     return found
@@ -51,15 +64,18 @@ def workers_for(device: torch.device, rows: int) -> int:
 
 
 def side_by_side(
-    work: Callable[[Integers], Beams], indices: list[Integers], workers: int
+    work: Callable[[Integers], Beams], indices: list[Integers], workers: int, given_up: Event
 ) -> list[Beams]:
+    """`given_up` is set at the end, so that Ctrl-C need not wait for the running batches."""
     if workers == 1:
         return list(map(work, indices))
     threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(workers, "", torch.set_num_threads, (threads // workers,))
     try:
-        with ThreadPoolExecutor(workers, "", torch.set_num_threads, (threads // workers,)) as pool:
-            return list(pool.map(work, indices))
+        return list(pool.map(work, indices))
     finally:
+        given_up.set()
+        pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)  # the workers' number had also become that of new threads
 
 
@@ -80,14 +96,18 @@ def output_limits(sources: Integers, options: DecodeOptions, longest: int | None
 
 
 def search_fitting(
-    model: Model, sources: list[list[int]], options: DecodeOptions, repeatable: Sequence[int]
+    model: Model,
+    sources: list[list[int]],
+    options: DecodeOptions,
+    repeatable: Sequence[int],
+    adjust: Callable[[Tensor], Tensor],
 ) -> Beams:
     """Search one batch of sources, in halves if the GPU cannot hold them."""
     try:
         batch = Sequences.from_lists(sources, model.device)
         limits = output_limits(batch.lengths, options, model.longest)
         least = max(options.min_length or 0, 2)
-        return beam_search(model, model.encode(batch), options, limits, least, None, repeatable)
+        return beam_search(model, model.encode(batch), options, limits, least, adjust, repeatable)
     except torch.OutOfMemoryError:
         if len(sources) == 1:
             raise UserError(
@@ -97,4 +117,6 @@ def search_fitting(
     # Outside the handler, whose traceback would keep the failed search's tensors alive.
     half = len(sources) // 2
     parts = sources[:half], sources[half:]
-    return [each for part in parts for each in search_fitting(model, part, options, repeatable)]
+    return [
+        each for part in parts for each in search_fitting(model, part, options, repeatable, adjust)
+    ]

@@ -8,6 +8,7 @@ from pydantic import Field
 from torch import Tensor
 
 from freerun.models.model import IMPOSSIBLE
+from freerun.models.noise import gumbel, noise_like
 from freerun.models.sequences import Layout, Sequences
 from freerun.options import Options
 from freerun.search.choosing import top_k
@@ -50,7 +51,7 @@ def draw_actions(
         scores = logits
         if options.token_sampling != "top":
             # The best few under Gumbel noise are a draw without replacement.
-            noise = -torch.empty_like(logits, dtype=torch.float32).exponential_().log_()
+            noise = noise_like(logits.float(), gumbel, 1)
             uniform = options.token_sampling == "uniform"
             scores = noise + (logits * (logits < IMPOSSIBLE / 2) if uniform else logits)
         parts.append(top_k(scores, options.tokens)[1])
