@@ -8,7 +8,7 @@ import ctranslate2
 
 from benchmarks.peers import BEAM, read_ids, write_ids
 
-BATCH_SENTENCES = {"cpu": 32, "cuda": 512}
+BATCH_SENTENCES = {"cpu": 32, "cuda": 512}  # on a CPU, the fastest of 16 to 128
 
 
 def decode(

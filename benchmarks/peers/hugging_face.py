@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from benchmarks.peers import BEAM, BOS, EOS, PAD, loop, read_ids, write_ids
 
-BATCH_SENTENCES = {"cpu": 32, "cuda": 512}
+BATCH_SENTENCES = {"cpu": 64, "cuda": 512}  # on a CPU, the fastest of 16 to 128
 BLOCKS = {"self_attention": "self_attn", "source_attention": "encoder_attn"}
 
 
