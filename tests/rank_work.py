@@ -3,11 +3,9 @@
 import os
 import signal
 
-import numpy as np
 import torch
 from torch.testing import assert_close
 
-from freerun.corpus.arrays import EncodedPairs
 from freerun.search.choosing import most_likely
 from freerun.strategies import mixer
 from freerun.training.batches import Updates
@@ -15,7 +13,7 @@ from freerun.training.learner import Learner
 from freerun.training.options import TrainingOptions
 from freerun.training.ranks import Ranks, joined
 from freerun.training.run import train
-from toys import CPU, toy_model, toy_strategy
+from toys import CPU, toy_model, toy_pairs, toy_strategy
 
 # Settings under which no coin or sample decides anything.
 CERTAIN = {"teacher_forcing": {}, "ss_decoding": {"decay": "always"}, "mixer": {"stages": 2}}
@@ -23,11 +21,10 @@ CERTAIN = {"teacher_forcing": {}, "ss_decoding": {"decay": "always"}, "mixer": {
 
 def compare_gradients(corpus):
     mixer.sampled = most_likely
-    pairs = EncodedPairs(corpus / "arrays")
     with joined(CPU) as together:
         for method, options in CERTAIN.items():
             for count in (1, 5, 40):  # a rank with nothing, uneven ranks, even ones
-                updates, results = Updates(pairs, np.arange(count), 4000, seed=1), []
+                updates, results = Updates(toy_pairs(corpus, range(count)), 4000, seed=1), []
                 for ranks in (together, Ranks()):
                     model = toy_model(vocabulary=360)
                     strategy = toy_strategy(method, model, lengths=[4], **options)

@@ -10,7 +10,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from freerun.corpus.arrays import encode_corpus
+from freerun.corpus.arrays import EncodedPairs, encode_corpus
 from freerun.corpus.learning import learn_subwords
 from freerun.corpus.tokens import EOS
 from freerun.files import write_lines
@@ -21,6 +21,8 @@ from freerun.models.tied import Vocabulary
 from freerun.strategies.registry import load_method
 from freerun.strategies.strategy import Batch, Run, Update
 from freerun.training.learner import Learner
+from freerun.training.options import TrainingOptions
+from freerun.training.pairs import TrainingPairs
 from freerun.training.run import train
 from freerun.training.task import Interrupted, TrainingTask
 from hub_toys import toy_pretrained
@@ -109,6 +111,15 @@ def prepare_corpus(folder, pairs=300):
     learn_subwords(folder / "clean", folder / "subwords", 360, separate=False, threads=1)
     encode_corpus(folder / "clean", folder / "subwords", folder / "arrays")
     return folder
+
+
+def toy_pairs(corpus, ids=None, **options):
+    """The corpus's training pairs, or only those with these `ids`."""
+    arrays = EncodedPairs(corpus / "arrays")
+    pairs = TrainingPairs(arrays, TrainingOptions(**options), "translation", None)
+    if ids is not None:
+        pairs.ids = np.array(ids)
+    return pairs
 
 
 def toy_task(corpus, folder, kind="pre-norm", method="teacher_forcing", task=(), **options):

@@ -7,7 +7,6 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from freerun.corpus.arrays import EncodedPairs
 from freerun.corpus.subwords import Subwords
 from freerun.files import read_lines
 from freerun.models.hardware import computing_in, start_device
@@ -30,6 +29,7 @@ from toys import (
     random_sequences,
     toy_batch,
     toy_model,
+    toy_pairs,
     toy_strategy,
     toy_task,
     train_until,
@@ -92,8 +92,7 @@ def learner_of(gpu, kind, method, **options):
 
 
 def updates_of(corpus, batch_tokens, copies=1):
-    pairs = EncodedPairs(corpus / "arrays")
-    return Updates(pairs, np.arange(len(pairs)).repeat(copies), batch_tokens, seed=1)
+    return Updates(toy_pairs(corpus, toy_pairs(corpus).ids.repeat(copies)), batch_tokens, seed=1)
 
 
 WITHOUT_DECODING = ["ss_composite", "word_oracle", "confidence_aware", "target_denoising"]

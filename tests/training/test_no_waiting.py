@@ -5,19 +5,17 @@ Torch's meta device stands in for a GPU: it holds no values, so any read of one 
 
 from contextlib import nullcontext
 
-import numpy as np
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from freerun.corpus.arrays import EncodedPairs
 from freerun.models import additive, cross_entropy
 from freerun.training.batches import Updates
 from freerun.training.learner import Learner
 from freerun.training.options import TrainingOptions
 from freerun.training.ranks import Ranks
-from toys import ARCHITECTURES, toy_model, toy_strategy
+from toys import ARCHITECTURES, toy_model, toy_pairs, toy_strategy
 
 METHODS = ["teacher_forcing", "ss_training", "ss_composite", "word_oracle", "confidence_aware"]
 METHODS += ["target_denoising", "teaforn", "r_drop", "error_correction"]
@@ -45,7 +43,7 @@ def test_the_gradient_is_computed_without_reading_the_device(toy_corpus, monkeyp
     model = toy_model(kind, vocabulary=360).to("meta")
     options = TrainingOptions(precision="fp32")
     learner = Learner(model, toy_strategy(method, model), options, 1, Ranks(), device_tokens=4096)
-    share = Updates(EncodedPairs(toy_corpus / "arrays"), np.arange(12), 100, seed=1).share(99, 0, 1)
+    share = Updates(toy_pairs(toy_corpus, range(12)), 100, seed=1).share(99, 0, 1)
     with NoBlockingCopies():
         loss, _ = learner.gradient(share)
     assert loss.is_meta

@@ -79,7 +79,7 @@ def test_the_cut_suits_the_task_and_the_model(corpus):
 
 def test_a_devices_batch_is_bounded_by_both_sides(corpus):
     pairs = pairs_of(corpus)
-    share = Updates(pairs, pairs.ids, 10**4, seed=1).share(0, 0, 1)
+    share = Updates(pairs, 10**4, seed=1).share(0, 0, 1)
     parts = list(share.batches(600, padding=0.125, rows_per_source=8, device=CPU))
     assert sorted(np.concatenate([part.ids for part in parts])) == list(range(100))
     for part in parts:

@@ -5,34 +5,32 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from freerun.corpus.arrays import EncodedPairs
 from freerun.errors import UserError
 from freerun.training.batches import SentenceUpdates, Updates
 from freerun.training.budget import budget_for
 from freerun.training.learner import Learner
 from freerun.training.muon import Muon
 from freerun.training.options import TrainingOptions, layered
-from freerun.training.pairs import short_enough
 from freerun.training.ranks import Ranks
-from toys import CPU, toy_model, toy_strategy
+from toys import CPU, toy_model, toy_pairs, toy_strategy
 
 
 @pytest.fixture
 def pairs(toy_corpus):
-    return EncodedPairs(toy_corpus / "arrays")
+    return toy_pairs(toy_corpus)
 
 
 def updates_of(pairs, batch_tokens=256, seed=1):
-    return Updates(pairs, np.arange(len(pairs)), batch_tokens, seed)
+    return Updates(pairs, batch_tokens, seed)
 
 
 @pytest.mark.parametrize("batch_tokens", [1, 100, 10**6])
 def test_an_epoch_holds_each_pair_once(pairs, batch_tokens):
     updates, seen = updates_of(pairs, batch_tokens), []
-    for index in range(len(pairs)):
+    for index in range(len(pairs.ids)):
         seen += updates.pairs_of(index).tolist()
     counts = np.bincount(seen)
-    assert len(counts) == len(pairs) and counts.max() - counts.min() <= 1
+    assert len(counts) == len(pairs.ids) and counts.max() - counts.min() <= 1
     assert len(set(updates.pairs_of(0))) == len(updates.pairs_of(0))
 
 
@@ -57,14 +55,15 @@ def test_ranks_share_the_same_pairs(pairs, ranks):
     assert len({share.update for share in shares}) == 1
 
 
-def test_an_update_by_sentences_has_exactly_as_many(pairs):
+def test_an_update_by_sentences_has_exactly_as_many(toy_corpus):
     ids = np.arange(0, 100, 2)
-    updates = SentenceUpdates(pairs, ids, 15, seed=1)
+    pairs = toy_pairs(toy_corpus, ids)
+    updates = SentenceUpdates(pairs, 15, seed=1)
     walked = [updates.pairs_of(index).tolist() for index in range(-10, 10)]
     assert {len(each) for each in walked} == {15} and walked[0] != walked[10]
     assert np.bincount(np.ravel(walked))[ids].tolist() == [6] * 50
-    assert SentenceUpdates(pairs, ids, 15, seed=1).pairs_of(3).tolist() == walked[13]
-    assert sorted(SentenceUpdates(pairs, ids, 999, seed=1).pairs_of(2)) == ids.tolist()
+    assert SentenceUpdates(pairs, 15, seed=1).pairs_of(3).tolist() == walked[13]
+    assert sorted(SentenceUpdates(pairs, 999, seed=1).pairs_of(2)) == ids.tolist()
 
 
 def test_a_later_batch_size_replaces_an_earlier_one_in_either_unit():
@@ -92,11 +91,12 @@ def test_a_model_that_pads_gets_batches_of_even_length(pairs):
     assert all(len(layout) * layout.longest - layout.size <= 40 for layout in layouts)
 
 
-def test_long_pairs_are_left_out(pairs):
-    assert 0 < len(short_enough(pairs, 5)) < len(pairs)
-    assert pairs.target.lengths[short_enough(pairs, 5)].max() == 5
+def test_long_pairs_are_left_out(toy_corpus, pairs):
+    short = toy_pairs(toy_corpus, max_length=5)
+    assert 0 < len(short.ids) < len(pairs.ids)
+    assert short.target_lengths.max() == 5
     with pytest.raises(UserError, match="max_length = 2"):
-        short_enough(pairs, 2)
+        toy_pairs(toy_corpus, max_length=2)
 
 
 def learner_of(device_tokens=None, **options):

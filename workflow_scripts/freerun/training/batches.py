@@ -11,10 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from freerun.corpus.arrays import EncodedPairs
 from freerun.models.sequences import Integers, Layout, Sequences
 from freerun.strategies.strategy import Batch, Update
-from freerun.training.pairs import Side, TrainingPairs
+from freerun.training.pairs import TrainingPairs
 
 BUCKETS_AN_UPDATE = 8  # updates that mix lengths teach more than updates of one length
 LEAST_BUCKET_PAIRS = 4  # with fewer, the size of an update would stray from `batch_tokens`
@@ -61,16 +60,13 @@ def sent(sequences: Sequences, device: torch.device) -> Sequences:
 
 
 class UpdateOrder(ABC):
-    """The pairs `ids`, in a new order in every epoch."""
+    """The training pairs, in a new order in every epoch."""
 
-    def __init__(self, pairs: EncodedPairs | TrainingPairs, ids: Integers, seed: int) -> None:
-        self.ids, self.seed = ids, seed
-        if isinstance(pairs, TrainingPairs):
-            self.source, self.target, self.summaries = pairs.source, pairs.target, pairs.summaries
-        else:
-            self.source, self.target, self.summaries = Side(pairs.source), Side(pairs.target), False
+    def __init__(self, pairs: TrainingPairs, seed: int) -> None:
+        self.ids, self.seed = pairs.ids, seed
+        self.source, self.target, self.summaries = pairs.source, pairs.target, pairs.summaries
         self.epoch: int | None = None
-        self.order = ids
+        self.order = self.ids
 
     @abstractmethod
     def pairs_of(self, index: int) -> Integers:
@@ -103,10 +99,9 @@ class UpdateOrder(ABC):
 class Updates(UpdateOrder):
     """An epoch is sorted by length and cut into buckets, and an update is a few random buckets."""
 
-    def __init__(
-        self, pairs: EncodedPairs | TrainingPairs, ids: Integers, batch_tokens: int, seed: int
-    ) -> None:
-        super().__init__(pairs, ids, seed)
+    def __init__(self, pairs: TrainingPairs, batch_tokens: int, seed: int) -> None:
+        super().__init__(pairs, seed)
+        ids = self.ids
         ends = np.sort(self.target.lengths[ids]).cumsum(dtype=np.int64)
         usual_pairs = batch_tokens * len(ids) // int(ends[-1])
         wanted = min(BUCKETS_AN_UPDATE, max(1, usual_pairs // LEAST_BUCKET_PAIRS))
@@ -134,11 +129,9 @@ class Updates(UpdateOrder):
 class SentenceUpdates(UpdateOrder):
     """Shuffled epochs lie end to end, and an update is the next `size` pairs."""
 
-    def __init__(
-        self, pairs: EncodedPairs | TrainingPairs, ids: Integers, size: int, seed: int
-    ) -> None:
-        super().__init__(pairs, ids, seed)
-        self.size = min(size, len(ids))
+    def __init__(self, pairs: TrainingPairs, size: int, seed: int) -> None:
+        super().__init__(pairs, seed)
+        self.size = min(size, len(self.ids))
 
     def pairs_of(self, index: int) -> Integers:
         epoch, place = divmod(index * self.size, len(self.ids))

@@ -50,7 +50,10 @@ class TrainingPairs:
             limit = LONGEST_DOCUMENT if longest else USUAL_DOCUMENT
         self.source = Side(pairs.source, limit and min(limit, longest or limit))
         self.target = Side(pairs.target, most if self.summaries else None)
-        self.ids = np.arange(len(pairs)) if self.summaries else short_enough(self, most)
+        longer_side = np.maximum(self.source.lengths, self.target.lengths)
+        self.ids: Integers = np.flatnonzero((longer_side <= most) | self.summaries)
+        if len(self.ids) == 0:
+            raise UserError(f"Every training pair is longer than max_length = {most} tokens.")
         self.target_lengths: Integers = self.target.lengths[self.ids].astype(np.int64)
 
     def counts(self) -> dict[str, int]:
@@ -59,10 +62,3 @@ class TrainingPairs:
             "sources_cut": self.source.count_cut(self.ids),
             "targets_cut": self.target.count_cut(self.ids),
         }
-
-
-def short_enough(pairs: EncodedPairs | TrainingPairs, max_length: int) -> Integers:
-    ids = np.flatnonzero(np.maximum(pairs.source.lengths, pairs.target.lengths) <= max_length)
-    if len(ids) == 0:
-        raise UserError(f"Every training pair is longer than max_length = {max_length} tokens.")
-    return ids

@@ -73,8 +73,8 @@ class Setting:
     def updates(self) -> UpdateOrder:
         pairs, seed = self.pairs, run_seed(self.task)
         if self.budget.batch_sentences:
-            return SentenceUpdates(pairs, pairs.ids, self.budget.batch_sentences, seed)
-        return Updates(pairs, pairs.ids, self.budget.batch_tokens, seed)
+            return SentenceUpdates(pairs, self.budget.batch_sentences, seed)
+        return Updates(pairs, self.budget.batch_tokens, seed)
 
     def tuned(self, settings: ModelSettings) -> ModelSettings:
         """The model's settings after this run, with the way to decode it."""
