@@ -145,7 +145,7 @@ def settings_table(name: str, spec: TableSpec, findings: Findings) -> Table:
 
 
 def _covered(spec: TableSpec, findings: Findings) -> list[Setup]:
-    setups = (setup for setup in findings.setups if spec.covers(setup.dataset, setup.model))
+    setups = spec.covered(findings.setups)
     return sorted(
         setups, key=lambda s: (rank(s.model, spec.models), rank(s.dataset, spec.datasets))
     )

@@ -92,7 +92,7 @@ def corpus_table(name: str, spec: TableSpec, findings: Findings) -> Table:
 
 def _datasets(spec: TableSpec, findings: Findings) -> dict[str, Setup]:
     setups = sorted(findings.setups, key=lambda setup: rank(setup.dataset, spec.datasets))
-    return {setup.dataset: setup for setup in setups if spec.covers(setup.dataset, setup.model)}
+    return {setup.dataset: setup for setup in spec.covered(setups)}
 
 
 def _summaries(findings: Findings, dataset: str) -> list[Summary]:

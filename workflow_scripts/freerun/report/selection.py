@@ -54,7 +54,7 @@ def by_panel(places: Iterable[Each]) -> dict[tuple[str, str, str], dict[str, Eac
 
 def chosen(spec: TableSpec, places: Iterable[Each]) -> list[Each]:
     """The places that a table reads, in its order of datasets and models."""
-    covered = [place for place in places if spec.covers(place.dataset, place.model)]
+    covered = spec.covered(places)
     covered.sort(key=lambda p: (rank(p.dataset, spec.datasets), rank(p.model, spec.models)))
     match spec.kind:
         case "scores":

@@ -1,7 +1,8 @@
 """The entries of a study's `comparisons` section."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Protocol, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -52,53 +53,91 @@ Names = Annotated[list[Text], BeforeValidator(as_list), AfterValidator(distinct)
 Scores = Annotated[list[Annotated[str | None, BeforeValidator(as_score)]], BeforeValidator(as_list)]
 
 
+class OfModel(Protocol):
+    """Anything that belongs to one model on one dataset."""
+
+    @property
+    def dataset(self) -> str: ...
+    @property
+    def model(self) -> str: ...
+
+
+Each = TypeVar("Each", bound=OfModel)
+
+
+class ItemSpec(Options):
+    """What a table and a figure share."""
+
+    kind: str
+    caption: Text | None = None
+    """Text to show with it. A figure's is only on the page."""
+    datasets: Names = Field([])
+    """The datasets to show. By default all."""
+    models: Names = Field([])
+    """The models to show. By default all."""
+
+    def covered(self, things: Iterable[Each]) -> list[Each]:
+        """Those on its datasets and models."""
+        return [
+            each
+            for each in things
+            if each.dataset in (self.datasets or [each.dataset])
+            and each.model in (self.models or [each.model])
+        ]
+
+
 class Published(Options):
     """What a paper reports, to stand beside the study's own values."""
 
     source: Text
-    """Such as `Liu et al. 2021`."""
+    """The paper, such as `Liu et al. 2021`."""
     metrics: Names = Field([])
-    """The metrics that its scores stand beside; by default the table's."""
+    """The metrics that its scores stand beside. By default the table's."""
     scores: dict[Text, dict[Text, dict[Text, Scores]]] = Field({})
-    """By model, row and dataset: one score for each of `metrics`."""
+    """By model, row and dataset: one score for each of `metrics`, as `28.83 ± 0.05**`."""
     quoted: dict[Text, dict[Text, dict[Text, Scores]]] = Field({})
     """The same, by label, for rows that the paper only quotes from other work."""
     values: dict[Text, dict[Text, int | float | str]] = Field({})
-    """For the other kinds of table: by subject, then item."""
+    """For the kinds other than `scores`: by subject, then item."""
 
 
 class Block(Options):
     """Rows that are compared with one another."""
 
     title: Text | None = None
+    """Its heading in the table."""
     strategies: Names = Field([])
-    """By default all."""
+    """Its rows. By default all. Rows that it refers to are added."""
     reference: Text | None = None
     """The row that gains are measured against. By default each row's own control."""
     against: Text | None = None
     """One more row to test against."""
 
 
-class TableSpec(Options):
-    """One table. An empty choice of names stands for all."""
-
+class TableSpec(ItemSpec):
     kind: Kind = "scores"
-    caption: Text | None = None
-    datasets: Names = Field([])
-    models: Names = Field([])
+    """What the table shows."""
     strategies: Names = Field([])
+    """The rows to show. By default all."""
     split: Text | None = None
-    """By default every test set."""
+    """`valid`, `test`, an extra test, or `train` with `training_sample`. By default every test
+    set."""
     metrics: Names = Field([])
+    """By default all. Each dataset shows those that it has, so tasks can be mixed."""
     blocks: list[Block] = Field([Block()], min_length=1)
+    """Groups of rows that are compared with one another. By default one, with every row."""
     layout: Literal["stacked", "side_by_side"] = "stacked"
-    """A part for each dataset and model, or one for each metric with the datasets across."""
+    """`stacked` has a part for each dataset and model. `side_by_side` has one for each metric, with
+    the datasets across and the intervals only in the CSV file."""
     test: Literal["two_sided", "koehn"] = "two_sided"
+    """The paired bootstrap, or Koehn's one-sided test."""
     double_mark: float | None = Field(None, gt=0, lt=0.05)
-    """A corrected p below this doubles the mark."""
+    """A corrected p below this, such as 0.01, earns ▲▲ or ▼▼."""
     uncorrected_marks: bool = False
-    """Give a hollow mark to what is significant only before the correction."""
+    """Give △ or ▽ to what is significant only before Holm's correction, which is how most papers
+    give their stars."""
     published: Published | None = None
+    """A paper's values, to stand beside the study's."""
 
     @model_validator(mode="after")
     def keys_suit_kind(self) -> Self:
@@ -110,9 +149,6 @@ class TableSpec(Options):
         if extra := [key for key in unused if key in given.get("published", {})]:
             raise ValueError(f"a table of the kind {self.kind} takes no published.{extra[0]}")
         return self
-
-    def covers(self, dataset: str, model: str) -> bool:
-        return dataset in (self.datasets or [dataset]) and model in (self.models or [model])
 
     def shown_metrics(self, available: list[str]) -> list[str]:
         return [name for name in self.metrics or available if name in available]

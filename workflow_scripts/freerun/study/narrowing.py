@@ -38,7 +38,7 @@ def without_empty_items(part: Study, setups: list[Setup], entries: list[Entry]) 
     """A part keeps the tables and figures that have something to show in it."""
 
     def has_cells(spec: TableSpec) -> bool:
-        covered = [setup for setup in setups if spec.covers(setup.dataset, setup.model)]
+        covered = spec.covered(setups)
         if spec.kind == "schedules":
             return bool(schedule_constants(spec, covered))
         return bool(covered if spec.kind == "settings" else chosen(spec, entries))
@@ -46,7 +46,7 @@ def without_empty_items(part: Study, setups: list[Setup], entries: list[Entry]) 
     def has_lines(spec: FigureSpec) -> bool:
         if not spec.draws_schedules:
             return bool(spec.rests_on(entries))
-        covered = [setup for setup in setups if spec.covers(setup.dataset, setup.model)]
+        covered = spec.covered(setups)
         rows = [name for setup in covered for name, row in setup.rows.items() if row.schedule]
         return bool(covered and spec.curves) or any(n in (spec.strategies or rows) for n in rows)
 

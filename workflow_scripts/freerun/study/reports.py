@@ -35,8 +35,7 @@ def plan_reports(study: Study, plan: Plan, setups: list[Setup], entries: list[En
 
     def add_item(group: str, name: str, spec: TableSpec | FigureSpec, read: list[Entry]) -> None:
         basis = spec.kind if isinstance(spec, TableSpec) else spec.basis
-        covered = [setup for setup in setups if spec.covers(setup.dataset, setup.model)]
-        job = f"{plan.name}/{name}"
+        job, covered = f"{plan.name}/{name}", spec.covered(setups)
         key = _add(plan, job, {group: _stored({name: spec})}, covered, read, READS[basis])
         plan.view[f"{group}/{name}.*"] = f"{key}/result/{group}/{name}.*"
         plan.targets[name] = [key]

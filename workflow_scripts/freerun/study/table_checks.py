@@ -31,10 +31,9 @@ def check_table(
 
     _known(error, ("datasets",), "dataset", spec.datasets, (setup.dataset for setup in setups))
     _known(error, ("models",), "model", spec.models, (setup.model for setup in setups))
-    setups = [setup for setup in setups if spec.covers(setup.dataset, setup.model)]
+    setups, places = spec.covered(setups), spec.covered(places)
     if not setups:
         raise error(("models",), "none of these models is trained on these datasets.")
-    places = [place for place in places if spec.covers(place.dataset, place.model)]
     _known(error, ("split",), "split", [spec.split], (place.split for place in places))
     _known(error, ("metrics",), "metric", spec.metrics, (m for s in setups for m in s.metrics))
     rows = (p.sweep_of if spec.kind == "sweep" else p.strategy for p in places)

@@ -12,8 +12,7 @@ Problems = Iterator[tuple[str, str]]  # the figure's key, and a message
 
 def problems(spec: FigureSpec, setups: list[Setup], entries: Sequence[Located]) -> Problems:
     """A later one may only follow from the first."""
-    covered = [setup for setup in setups if spec.covers(setup.dataset, setup.model)]
-    here = [each for each in entries if spec.covers(each.dataset, each.model)]
+    covered, here = spec.covered(setups), spec.covered(entries)
     rows = [each.strategy for each in here]
     names: dict[str, tuple[Sequence[str | None], list[str]]] = {
         "datasets": (spec.datasets, [setup.dataset for setup in setups]),

@@ -59,8 +59,7 @@ def wanted_rows(spec: FigureSpec, findings: Findings) -> dict[Subject, dict[str,
             for name in spec.strategies or ([] if spec.curves else setup.rows)
             if name in setup.rows
         }
-        for setup in findings.setups
-        if spec.covers(setup.dataset, setup.model)
+        for setup in spec.covered(findings.setups)
     }
 
 

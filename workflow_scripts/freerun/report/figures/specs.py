@@ -6,7 +6,7 @@ from typing import Literal, Protocol, Self, TypeVar
 from pydantic import ConfigDict, Field, model_validator
 
 from freerun.options import Options
-from freerun.report.specs import Names, Text
+from freerun.report.specs import ItemSpec, Names, OfModel, Text
 
 Kind = Literal[
     "gain_by_length",
@@ -37,13 +37,9 @@ KEYS: dict[Kind, tuple[str, ...]] = {
 DIAGNOSTIC_KINDS: tuple[Kind, ...] = ("precision_by_step", "recovery", "quality_by_beam")
 
 
-class Located(Protocol):
+class Located(OfModel, Protocol):
     """A planned `Entry` or a `Result`."""
 
-    @property
-    def dataset(self) -> str: ...
-    @property
-    def model(self) -> str: ...
     @property
     def strategy(self) -> str: ...
     @property
@@ -65,7 +61,9 @@ class Curve(Options):
     model_config = ConfigDict(extra="allow")
 
     method: Literal["ss_training", "ss_decoding", "ss_composite"]
+    """The method whose schedule is drawn."""
     label: Text | None = None
+    """Free text for the legend. By default the curve's name."""
 
     @model_validator(mode="after")
     def needs_no_model(self) -> Self:
@@ -74,33 +72,36 @@ class Curve(Options):
         return self
 
 
-class FigureSpec(Options):
+class FigureSpec(ItemSpec):
     kind: Kind
-    caption: Text | None = None
-    datasets: Names = Field([])
-    models: Names = Field([])
+    """What the figure shows."""
     strategies: Names = Field([])
     """The rows to draw, in this order. By default all, or none beside `curves`."""
     split: str = "test"
+    """The scored split. `train` is the dataset's `training_sample`, which flatters every row."""
     metric: str | None = None
-    """By default each dataset's first."""
+    """The score whose gain is shown. By default each dataset's first."""
     reference: str | None = None
     """The row that gains are measured against. By default each row's control."""
     bins: list[int] | None = Field(None, min_length=1)
-    """The longest source of each bin. By default bins follow the data."""
+    """The longest source of each bin. Longer sources are left out, and thin bins are kept. By
+    default bins follow the data."""
     trend: int | None = Field(None, ge=1, le=4)
     """The degree of a polynomial trend line."""
     show: list[Quantity] = Field(["loss", "valid", "train"], min_length=1)
-    """The training loss, and the scores on validation and training data, where logged."""
+    """The training loss, and the scores on validation and training data. `train` needs
+    `score_training` in `pretrain` or `finetune`."""
     curves: dict[str, Curve] = Field({})
+    """Schedules to draw without training them."""
     steps: int | None = Field(None, ge=1)
-    """The updates over which `curves` run. By default the published 300,000."""
+    """The updates over which `curves` run: by default the published 300,000. A row's schedule runs
+    over its own."""
     longest: int = Field(128, ge=2, le=10_000)
-    """How many decoding steps to show, at most."""
+    """The most decoding steps to show."""
     accumulate: bool = False
-    """Show the running sum over decoding steps."""
+    """Show the running sum over decoding steps: the expected number of replaced inputs."""
     measured: str | None = None
-    """A row whose measured error rate is drawn beside the schedules."""
+    """A row whose free-running error rate is drawn beside the schedules."""
 
     @model_validator(mode="after")
     def keys_suit_kind(self) -> Self:
@@ -122,12 +123,9 @@ class FigureSpec(Options):
     def draws_schedules(self) -> bool:
         return "curves" in KEYS[self.kind]
 
-    def covers(self, dataset: str, model: str) -> bool:
-        return dataset in (self.datasets or [dataset]) and model in (self.models or [model])
-
     def rests_on(self, entries: Iterable[Each]) -> list[Each]:
         """The entries whose `basis` the figure reads; with scores, it reads their runs too."""
-        covered = [each for each in entries if self.covers(each.dataset, each.model)]
+        covered = self.covered(entries)
         if not (self.strategies or self.measured):
             covered = [each for each in covered if not each.sweep_of]
         names = [self.measured] if self.draws_schedules else self.strategies
