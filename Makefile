@@ -10,7 +10,7 @@ TOOLS := .venv/installed-requirements-dev
 PEERS := .venv-peers/installed
 endif
 
-.PHONY: run setup test test-slow test-cluster test-gpu benchmark lint format lock
+.PHONY: run setup test test-slow test-cluster test-gpu benchmark docs lint format lock
 
 run: $(RUNTIME)
 	@$(PYTHON) -m freerun.cli run $(ARGS)
@@ -32,6 +32,9 @@ test-gpu: $(TOOLS)
 
 benchmark: $(TOOLS) $(PEERS)
 	$(PYTHON) -m benchmarks $(if $(PEERS),--peers $(CURDIR)/.venv-peers/bin/python) $(ARGS)
+
+docs: $(RUNTIME)
+	$(PYTHON) docs/generate.py
 
 lint: $(TOOLS)
 	$(PYTHON) -m ruff check

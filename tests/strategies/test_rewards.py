@@ -173,6 +173,6 @@ def test_a_faulty_reward_is_explained(users_reward, code, message):
 
 
 def test_the_manuals_example_gives_chrf(users_reward):
-    manual = (Path(__file__).parents[2] / "docs" / "sequence-level.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "rewards.md").read_text()
     reward = users_reward(manual.split("```python")[1].split("```")[0])
     assert reward.ask(["eins zwei", "acht"], ["eins zwei", "neun"]) == [1, 0]

@@ -7,11 +7,11 @@ import yaml
 
 from workflow.project import REPOSITORY, append, jobs_of, tiny_study
 
-SECTION = (REPOSITORY / "docs" / "strategies.md").read_text().partition("## Your own strategy")[2]
+PAGE = (REPOSITORY / "docs" / "own-strategy.md").read_text()
 
 
 def example(language):
-    return re.search(f"```{language}\n(.*?)```", SECTION, re.DOTALL)[1]
+    return re.search(f"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
 
 
 def test_the_example_runs_and_editing_it_or_its_imports_reruns_it_alone(finished):

@@ -30,8 +30,7 @@ def strategies(
 
 
 def description(method: type["Strategy"]) -> list[str]:
-    idea = (sys.modules[method.__module__].__doc__ or "").partition("\n\n")[0]
-    lines = [wrapped(idea, 2), wrapped(getattr(method, "citation", ""), 2)]
+    lines = [wrapped(idea(method), 2), wrapped(getattr(method, "citation", ""), 2)]
     for name, field in method.Options.model_fields.items():
         default = field.get_default(call_default_factory=True)
         setting = f"{name}: {'(required)' if field.is_required() else shown(default)}"
@@ -42,6 +41,11 @@ def description(method: type["Strategy"]) -> list[str]:
         wrapped(f"{key}: {shown(value)}  (finetune)", 4) for key, value in method.finetune.items()
     ]
     return [line for line in lines if line]
+
+
+def idea(method: type["Strategy"]) -> str:
+    """The first paragraph of its file's docstring."""
+    return (sys.modules[method.__module__].__doc__ or "").partition("\n\n")[0]
 
 
 def choices(annotation: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-# The schema is in catalogue.py. docs/data.md has each corpus's credit and terms.
+# The schema is in catalogue.py. docs/corpora.md has each corpus's credit and terms.
 
 downloads:
   - &homeassistant
@@ -169,7 +169,7 @@ downloads:
     advice: >-
       Google Drive often refuses programs. Try a browser:
       https://drive.google.com/open?id=1USoQ8lJgN8kAWnUnRrupMGrPMLlDVqlV (578 MB).
-      Another copy of Gigaword can be given as your own files; see docs/data.md.
+      Another copy of Gigaword can be given as your own files; see docs/corpora.md.
   - &gigaword-sample
     file: sample_data.zip
     sha256: 5b1f8d94b51aa0b5e30dffa4808e469662441e6aeaec593a2d1ebf741dd7bd20

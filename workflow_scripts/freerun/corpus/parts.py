@@ -28,19 +28,26 @@ class Reading(Options):
     """What a file's name and content leave open."""
 
     format: Format | None = None
+    """In place of the one that the suffix gives."""
     columns: tuple[Column, ...] | None = Field(None, min_length=2)
-    """The source's, the target's and any further references', by name or by number from 1."""
+    """The source's, the target's and any further references', by name or by number from 1. By
+    default they are found by the dataset's languages."""
     header: bool | None = None
+    """Whether the first row names the columns."""
     delimiter: str | None = Field(None, pattern=r'^[^"\r\n]$')
+    """The character between cells."""
     quoting: bool | None = None
     """Whether double quotes wrap cells, as in CSV, or belong to the text."""
     sheet: str | None = Field(None, coerce_numbers_to_str=True)
+    """The name of a workbook's sheet."""
     skip_bad_rows: bool | None = None
-    """Read a row with the wrong number of cells as an empty pair, which cleaning counts."""
+    """Read a row with the wrong number of cells as an empty pair, which cleaning counts. By default
+    it is an error."""
     summary_lists: Literal["references", "sentences"] | None = None
     """What a list in place of a summary holds. By default references."""
     replace: dict[Annotated[str, Field(min_length=1)], str] | None = None
-    """Texts to exchange on every side, such as another tool's mark for a sentence break."""
+    """Texts to exchange on every side, as in `{'[X_SEP]': <n>}` for another tool's sentence
+    break."""
 
 
 class Part(Reading):

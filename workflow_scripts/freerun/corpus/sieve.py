@@ -23,11 +23,13 @@ SLACK = 15  # added to both lengths of a ratio, since short labels vary most
 
 class Limits(Options):
     max_characters: int = Field(1500, ge=1)
-    """The longest side of a training pair."""
+    """The longest side of a training pair. For summaries, only if it is set."""
     max_ratio: float = Field(3.0, ge=1)
-    """The longer side's length over the shorter one's."""
+    """The most that a training pair's longer side may be over its shorter one, after adding 15
+    characters to both. For summaries, only if it is set."""
     max_valid: int | None = Field(None, ge=1)
-    """Keep only this many validation pairs, evenly spread. The others are still not trained on."""
+    """Keep only this many validation pairs, evenly spread, since every row decodes them. The others
+    are still never trained on."""
 
     def suited_to(self, task: Task) -> Self:
         """A document may have any length, unless a limit was asked for."""

@@ -39,17 +39,20 @@ class MetricOptions(Options):
     stem: bool = True
     """ROUGE: whether English words are stemmed."""
     tokenizer: Literal["compound_split", "moses", "sacrebleu"] | None = None
-    """`bleu_tokenized`: `sacrebleu` for English, Chinese, Japanese and Korean, else the first."""
+    """`bleu_tokenized`: how text is split. By default `sacrebleu` for English, Chinese, Japanese
+    and Korean, and otherwise `compound_split`."""
     lowercase: bool = False
     """`bleu_tokenized`: whether case is ignored."""
     normalize_punctuation: bool = False
     """`bleu_tokenized`: whether Moses first unifies quotes, dashes and spaces."""
     model: str | None = None
-    """`bertscore`: a Hugging Face encoder's name or folder; by default the language's usual one."""
+    """`bertscore`: an encoder's name on the Hugging Face hub, or a folder. By default the usual one
+    for the language."""
     revision: str | None = None
     """`bertscore`: the model's branch, tag or commit."""
     layer: PositiveInt | None = None
-    """`bertscore`: the layer whose vectors are matched; known for the usual models."""
+    """`bertscore`: the layer whose vectors are matched. By default its authors' choice, which is
+    known for the common BERT and RoBERTa models."""
 
     def resolved(self, base: Path) -> "MetricOptions":
         """With the paths that are relative to `base` made absolute, as scoring needs them."""

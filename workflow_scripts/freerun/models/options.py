@@ -18,18 +18,26 @@ Width = Annotated[int, Field(ge=2, le=65_536, multiple_of=2)]
 class TransformerOptions(Options):
     kind: Literal["transformer"] = "transformer"
     encoder_layers: Layers
+    """The depth of the encoder."""
     decoder_layers: Layers
+    """The depth of the decoder."""
     width: Width
+    """The size of the embeddings and hidden vectors."""
     feed_forward: Width
+    """The inner size of each feed-forward block."""
     heads: int = Field(ge=1)
+    """Attention heads. It must divide `width`."""
     norm: Literal["pre", "post"] = "pre"
     """Normalise each block's input (pre), or its output after the residual sum (post)."""
     dropout: Rate = 0.1
     """On embeddings and on each block's output."""
     attention_dropout: Rate = 0.0
+    """On the attention weights."""
     activation_dropout: Rate = 0.0
+    """Inside each feed-forward block."""
     two_streams: bool = False
-    """Decode with a content and a query stream (Song et al. 2020), at twice the decoder's work."""
+    """Decode with a content and a query stream (Song et al. 2020), at twice the decoder's work. The
+    method `error_correction` needs it."""
 
     @model_validator(mode="after")
     def heads_divide_width(self) -> Self:
@@ -42,6 +50,7 @@ class RecurrentOptions(Options):
     width: Width = 256
     """The size of the embeddings and of every recurrent state."""
     dropout: Rate = 0.3
+    """On embeddings, and on the outputs of the encoder and the decoder."""
 
 
 class GruOptions(RecurrentOptions):

@@ -17,20 +17,24 @@ class DecodeOptions(Options):
     length_penalty: float = Field(1.0, ge=0, le=10)
     """The exponent a of the divisor of a finished hypothesis's log-probability."""
     length_form: Literal["power", "gnmt"] = "power"
-    """The divisor for n tokens, the end token included: n^a, or ((5 + n) / 6)^a."""
+    """The divisor for n tokens: n^a for `power`, and ((5 + n) / 6)^a for `gnmt`. The Transformer
+    paper has `gnmt` with 0.6."""
     max_length_ratio: float = Field(2.0, ge=0, le=MOST_LENGTH_RATIO)
     """An output has at most this many tokens for each source token, plus `max_length_extra`."""
     max_length_extra: int = Field(10, ge=2, le=10_000)
+    """The tokens that an output may have beyond that ratio."""
     min_length: int | None = Field(None, ge=0, le=10_000)
-    """An output has at least this many tokens, its end included, whatever its source's length."""
+    """An output has at least this many tokens, even beyond that ratio."""
     max_length: int | None = Field(None, ge=2, le=10_000)
-    """And at most this many."""
+    """An output never has more than this many tokens."""
     no_repeat_ngram: int = Field(0, ge=0, le=100)
-    """No run of this many tokens comes twice in an output. 0 allows any."""
+    """No run of this many tokens comes twice in an output; 0 allows any. Runs across a sentence
+    break that takes several tokens are exempt."""
     max_source_length: int = Field(1024, ge=2, le=10_000)
-    """Longer sources are cut to this many tokens, and counted."""
+    """Longer sources are cut to this many tokens. In translation, the job's log counts them."""
     precision: Precision = "fp32"
-    """In bf16, which `auto` takes where it is faster, the rest of a batch can tip a near tie."""
+    """In bf16, which `auto` takes where the hardware has it, the rest of a batch can tip a near
+    tie."""
 
     @model_validator(mode="after")
     def lengths_in_order(self) -> Self:

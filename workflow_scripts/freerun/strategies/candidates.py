@@ -15,7 +15,7 @@ from freerun.search.options import DecodeOptions
 
 class CandidateOptions(Options):
     samples: int = Field(8, ge=2, le=1000)
-    """Candidates decoded for each source."""
+    """Candidates decoded for each source, before duplicates are dropped."""
     search: Literal["sample", "beam"] = "sample"
     """Draw the candidates, or take a beam's hypotheses."""
     temperature: float = Field(1.0, gt=0)

@@ -29,8 +29,9 @@ class Mixer(Strategy):
         stages: int = Field(8, ge=1)
         """Equal parts of the run. The gold prefix shortens with each, and the last has none."""
         reinforce_weight: float = Field(0.5, ge=0, le=1)
-        """The prefix's cross-entropy has the rest."""
+        """The weight of REINFORCE on the suffix. The prefix's cross-entropy has the rest."""
         baseline_weight: float = Field(0.01, ge=0)
+        """The weight of the baseline's squared error."""
         baseline_rate: float = Field(1e-3, gt=0)
         """Adam's rate for the linear map that predicts the reward."""
 

@@ -33,7 +33,8 @@ class MinimumRisk(SequenceLevel):
         include_reference: bool = False
         """Add the reference to the candidates."""
         per_token: bool = False
-        """Score a candidate by its mean log-probability, which suits an alpha near 1."""
+        """Score a candidate by its mean log-probability, as Edunov et al. 2018 do. Use `alpha: 1`
+        with it."""
 
     options: Options
 

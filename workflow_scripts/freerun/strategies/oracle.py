@@ -14,7 +14,8 @@ PUBLISHED_STEPS = 40_000
 class Oracle(MixedInputs):
     class Options(MixedInputs.Options):
         mu: float = Field(5800.0, ge=1)
-        """Update i keeps gold with probability mu / (mu + exp(i / mu))."""
+        """Update i keeps gold with probability mu / (mu + exp(i / mu)). With 5800 that ends at
+        0.85, and with 4000 at 0.15."""
         rescale: bool = True
         """Count i as if the run had 40,000 updates."""
         noise: float = Field(1.0, ge=0)

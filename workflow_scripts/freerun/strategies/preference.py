@@ -31,7 +31,8 @@ class Preference(SequenceLevel):
         loss: Literal["dpo", "cpo", "mbr", "brio"] = "dpo"
         """DPO and CPO set the best against the worst, MBR imitates the best, BRIO orders all."""
         rank_by: Literal["reference", "consensus"] | None = None
-        """Reward against the reference, or the other candidates. By default only MBR does that."""
+        """Rank by the reward against the reference, or by the mean reward against the other
+        candidates. By default `consensus` for `mbr`, and otherwise `reference`."""
         candidates_from: Literal["model", "start"] = "model"
         """The model as it learns, or a frozen copy of the starting model, as published."""
         temperature: float = Field(0.6, gt=0)

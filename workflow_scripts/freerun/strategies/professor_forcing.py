@@ -31,7 +31,7 @@ class ProfessorForcing(Strategy):
         discriminator_rate: float = Field(2e-3, gt=0)
         """Adam's rate for the discriminator."""
         weight: float = Field(1.0, ge=0)
-        """Of a sentence's adversarial loss, beside its summed cross-entropy."""
+        """The weight of a sentence's adversarial loss, beside its summed cross-entropy."""
         both_ways: bool = False
         """Also move the behaviour on gold inputs towards the free one."""
         least_accuracy: float = Field(0.6, ge=0, le=1)

@@ -18,7 +18,8 @@ class RDrop(Strategy):
 
     class Options(Strategy.Options):
         alpha: float = Field(1.0, ge=0)
-        """The weight of the divergence. The paper has 5 for translation and 0.7 for summaries."""
+        """The weight of the divergence. The paper has 5 for translation with dropout 0.3, and 0.7
+        for summaries."""
 
     options: Options
 

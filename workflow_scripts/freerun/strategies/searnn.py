@@ -40,7 +40,8 @@ class Searnn(Strategy):
         alpha: float = Field(200.0, gt=0)
         """The sharpness of that softmax, for costs from 0 to 1."""
         cross_entropy: float = Field(0.3, ge=0)
-        """The weight of teacher forcing's loss, which alone holds the untried tokens down."""
+        """The weight of teacher forcing's loss, which alone holds the untried tokens down. The
+        paper has 0."""
 
     options: Options
 

@@ -33,7 +33,8 @@ class SelfCritical(SequenceLevel):
         samples: int = Field(4, ge=1)
         """Outputs drawn for each source."""
         baseline: Literal["greedy", "leave_one_out", "group", "none"] = "greedy"
-        """`group` standardises a source's rewards, as GRPO does. `none` is plain REINFORCE."""
+        """What a sample's reward is held against: the greedy output's, the other samples' mean, the
+        group's mean and deviation as in GRPO, or nothing as in plain REINFORCE."""
 
         @model_validator(mode="after")
         def groups_have_several_samples(self) -> Self:

@@ -36,11 +36,12 @@ class SeqGan(SequenceLevel):
 
     class Options(SequenceLevel.Options, RewardOptions, DiscriminatorOptions):
         samples: int = Field(4, ge=1)
-        """Outputs drawn for each source."""
+        """Outputs drawn for each source. With 1, `baseline` is the only baseline."""
         discriminator_weight: float = Field(0.7, ge=0, le=1)
-        """Its share of what a sample earns. `reward` has the rest, and none in plain SeqGAN."""
+        """The discriminator's share of what a sample earns; `reward` has the rest. Plain SeqGAN has
+        1."""
         baseline: float = Field(0.5, ge=0, le=1)
-        """Subtracted from the discriminator's probability."""
+        """Subtracted from the discriminator's probability. Plain SeqGAN has 0."""
         most_accuracy: float = Field(0.8, ge=0.5, le=1)
         """The discriminator stops learning above this accuracy: a perfect one rewards nothing."""
         roll_outs: int = Field(0, ge=0)

@@ -17,8 +17,10 @@ from freerun.strategies.strategy import Update
 class CompositeSampling(SamplingByDecodingSteps):
     class Options(SamplingByDecodingSteps.Options):
         combine: Literal["composite", "product", "mean", "reverse_composite"] = "composite"
-        """`reverse_composite` is f(i * (1 - g(t))), from the paper's footnote 8."""
+        """The probability of gold: g(t * (1 - f(i))), f * g, (f + g) / 2, or f(i * (1 - g(t))) from
+        the paper's footnote 8."""
         training_decay: Decay = "sigmoid"
+        """The curve f over training steps."""
         training_k: float | None = None
         """The constant of f. By default the published one for translation."""
         rescale: bool = True

@@ -30,7 +30,8 @@ class SamplingByDecodingSteps(TwoPass):
 
     class Options(TwoPass.Options):
         decay: Decay | Literal["error_rate"] = "exponential"
-        """`error_rate` keeps gold as often as the starting model is right when it runs freely."""
+        """The curve g over decoding steps. `error_rate` keeps gold as often as the starting model
+        is right when it runs freely."""
         k: float | None = None
         """The decay's constant. By default the published curve, fitted to the targets' lengths."""
         increase: bool = False

@@ -19,8 +19,10 @@ class SamplingByTrainingSteps(TwoPass):
 
     class Options(TwoPass.Options):
         inputs: Literal["soft", "argmax", "sample"] = "argmax"
-        """Tokens, as in the paper: a model that ends on soft inputs alone cannot read its own."""
+        """What replaces a gold input: the expected embedding, the best token or a drawn one. A
+        model that ends on soft inputs alone cannot read its own tokens."""
         decay: Decay = "sigmoid"
+        """The curve f over training steps."""
         k: float | None = None
         """The decay's constant. By default the published one for translation."""
         increase: bool = False

@@ -1,4 +1,4 @@
-"""The one module that a user's own strategy imports from. docs/strategies.md has an example.
+"""The one module that a user's own strategy imports from. docs/own-strategy.md has an example.
 
 Import statements are what a job's key follows, so each method is named here and not looked up.
 """

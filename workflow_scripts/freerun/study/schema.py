@@ -81,15 +81,20 @@ class Stages(Section):
     """What a study says for all its runs, and a dataset or a model for its own."""
 
     pretrain: Pretrain = Pretrain()
+    """Teacher forcing, for the model that all strategies start from."""
     finetune: TrainingOptions = TrainingOptions()
+    """The further training of each strategy, and of its control."""
     decode: DecodeOptions = DecodeOptions()
+    """The search that writes the outputs."""
 
 
 class Only(Section):
     """Where a model or a strategy is trained. A key that is left out means all."""
 
     datasets: list[Name] | None = Field(None, min_length=1)
+    """The datasets to train it on. By default all."""
     models: list[Name] | None = Field(None, min_length=1)
+    """The models that a strategy trains. By default all. A model takes no such key."""
 
     def admits(self, dataset: str, model: str) -> bool:
         return dataset in (self.datasets or [dataset]) and model in (self.models or [model])
@@ -97,28 +102,37 @@ class Only(Section):
 
 class Dataset(Stages, Reading, Limits):
     label: Text | None = None
+    """Free text for tables and figures. By default the dataset's name."""
     corpus: Text | None = None
-    """A corpus of the catalogue, in place of the five keys that follow."""
+    """A corpus of the catalogue, in place of `source`, `target`, `train`, `valid` and `test`."""
     source: Text | None = None
+    """The source's language code."""
     target: Text | None = None
-    """For summaries, by default the source's language."""
+    """The target's, which chooses BLEU's tokeniser. For summaries, by default the source's."""
     train: Parts | None = None
+    """Your training pairs, as `train.tsv` or `[train.en, train.de]`."""
     valid: Parts | None = None
+    """The validation set. By default it is split off from `train`."""
     test: Parts | None = None
-    """Like `valid`, split off from `train` if it is left out."""
+    """The test set. By default it is split off from `train`."""
     extra_tests: dict[Name, Parts] = Field({})
+    """More test sets. Adding one trains nothing."""
     task: Task | None = None
     """By default translation, unless the catalogue says otherwise."""
     lowercase: bool = False
     """Lower-case every split, references included."""
     training_sample: int | None = Field(None, ge=1, le=10**5)
-    """Also decode and score the split `train`: this many pairs from each bin of lengths."""
+    """Also decode and score a split `train`, with this many pairs from each of ten bins of source
+    length."""
     metrics: Metrics = Field({})
-    """Beside the study's."""
+    """More metrics for this dataset, beside the study's."""
     vocab_size: int | None = Field(None, ge=1, le=10**6)
+    """The number of subwords. By default it suits the data."""
     units: Literal["subwords", "words"] = "subwords"
+    """`words` keeps every word of the training text whole, and takes no `vocab_size`."""
     vocabulary: Literal["joint", "separate"] | None = None
-    """By default joint, unless the catalogue says otherwise."""
+    """`separate` gives each language its own. By default joint, unless the catalogue says
+    otherwise."""
 
     @field_validator("corpus")
     @classmethod
@@ -165,10 +179,14 @@ class Model(Stages):
     model_config = ConfigDict(extra="allow")
 
     label: Text | None = None
+    """Free text for tables and figures. By default the model's name."""
     preset: Text = "transformer-small"
+    """A network to train from scratch."""
     pretrained: Text | None = None
-    """A Hugging Face name or folder, or a freerun model's folder, in place of a preset."""
+    """In place of a preset: a name on the Hugging Face hub, or a folder, Hugging Face's or
+    freerun's."""
     only: Only = Only()
+    """Where the model is trained. By default on every dataset."""
 
     @field_validator("preset")
     @classmethod
@@ -190,26 +208,38 @@ class Strategy(Section):
     model_config = ConfigDict(extra="allow")
 
     method: Text | None = None
-    """A built-in method or a Python file. By default the strategy's name."""
+    """A built-in method, or your own Python file. By default the strategy's name."""
     label: Text | None = None
+    """Free text for tables and figures. By default the strategy's name."""
     only: Only = Only()
+    """Where the strategy is trained. By default with every dataset and model."""
     match_arithmetic: bool = False
     """Also compare it with a control that trains for as many multiply-adds."""
 
 
 class Study(Stages):
     name: Name
+    """The results go to `results/<name>/`, which then belongs to this file."""
     seeds: list[Seed] = Field([1], min_length=1, max_length=1000)
+    """Each seed pretrains its own model, unless `pretrain.seed` fixes one for all."""
     datasets: dict[Name, Dataset] = Field(min_length=1)
+    """The data to train and test on."""
     models: dict[Name, Model] = Field({"small": Model()}, min_length=1)
+    """The networks to train. By default `small`, a `transformer-small`."""
     strategies: dict[Name, Strategy] = Field({})
+    """The ways of fine-tuning to compare with the control."""
     metrics: Metrics = Field({})
-    """Beside the task's own."""
+    """More metrics, beside BLEU and chrF, or for summaries ROUGE. Adding one only scores."""
     diagnostics: DiagnosticOptions | None = DiagnosticOptions()
-    """`false` for none."""
+    """What exposure does to each model. `false` switches them off."""
     comparisons: dict[Name, TableSpec] = Field({})
+    """Your own tables."""
     figures: dict[Name, FigureSpec] = Field({})
+    """Your own figures."""
+    include: Text | None = None  # `Document` replaces it with the sections that it gives
+    """A file that gives `comparisons` or `figures` whole, for studies that share them."""
     cluster: Cluster = Cluster()
+    """The hardware of a job, and what Slurm is asked for."""
 
     @field_validator("diagnostics", mode="before")
     @classmethod

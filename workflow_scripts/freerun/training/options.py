@@ -15,49 +15,66 @@ class TrainingOptions(Options):
     """`None` stands for a value that suits the data and the model: see `budget.py`."""
 
     steps: int | None = Field(None, ge=0, le=10**8)
-    """Updates. By default 20 passes over the data, and for fine-tuning a quarter of pretraining."""
+    """Updates. By default 20 passes over the data, from 400 to 100,000 updates, and for fine-tuning
+    a quarter of pretraining's."""
     batch_tokens: int | None = Field(None, ge=1, le=10**7)
-    """Target tokens in one update, however many devices share it."""
+    """Target tokens in one update, however many devices share it. By default from 1,024 to 32,768,
+    by the corpus's size: 2,048 for Multi30k."""
     batch_sentences: int | None = Field(None, ge=1, le=10**6)
-    """Pairs in one update, in place of `batch_tokens`."""
+    """Pairs in one update. It replaces a `batch_tokens` from a more general section, and the
+    reverse. One section cannot have both."""
     max_length: int = Field(256, ge=2, le=10_000)
-    """Translation pairs with a longer side, in tokens, are left out. Longer summaries are cut."""
+    """Translation pairs with a longer side, in tokens, are left out. Longer summaries are cut. Both
+    are counted."""
     max_source_length: int | None = Field(None, ge=2, le=10_000)
-    """Longer sources are cut. By default only documents to summarise are, to suit the model."""
+    """Longer sources are cut to this many tokens and counted, before `max_length` applies. The
+    model then decodes with the same cut. By default only documents to summarise are cut."""
     optimizer: Literal["muon", "adam"] = "muon"
-    """Muon trains the hidden matrices, and leaves embeddings and vectors to Adam."""
+    """Muon for the hidden matrices and Adam for embeddings and vectors, or Adam alone."""
     adam_betas: tuple[Rate, Rate] = ADAM_BETAS
     """The decay of Adam's means of the gradient and of its square."""
     learning_rate: float | None = Field(None, gt=0)
-    """The rate at the end of the warm-up."""
+    """The rate at the end of the warm-up. By default 0.004 for Muon and 0.001 for Adam at width
+    256, in inverse proportion to widths from 128 up."""
     relative_rate: float = Field(0.2, gt=0)
-    """When fine-tuning without a `learning_rate`, its ratio to pretraining's."""
+    """When fine-tuning without a `learning_rate`, its ratio to pretraining's. Some methods have
+    their own default."""
     schedule: Schedule = "linear"
-    """How the rate falls after the warm-up. `inverse_sqrt` is the Transformer paper's."""
+    """How the rate falls after the warm-up. `linear` falls to zero, and `inverse_sqrt` is the
+    Transformer paper's."""
     patience: int = Field(3, ge=1)
-    """Under `plateau`, the rate halves after this many validations without a better score."""
+    """Under `plateau`, the rate halves after this many validations without a new best score, down
+    to a hundredth of `learning_rate`. Those in the warm-up do not count."""
     warmup: int | None = Field(None, ge=0)
-    """Updates over which the rate rises from zero."""
+    """Updates over which the rate rises from zero. By default a tenth of `steps`, at most 4,000."""
     continue_schedule: bool = False
-    """When fine-tuning, carry on pretraining's schedule, which must not be `linear`."""
+    """For fine-tuning only: carry on pretraining's schedule, which must not be `linear`, with a new
+    optimiser."""
     weight_decay: float = Field(0.0, ge=0)
+    """Decoupled, on matrices and embeddings."""
     clip_norm: float | None = Field(1.0, gt=0)
     """The largest norm of an update's gradient; `null` for no limit."""
     label_smoothing: Rate = 0.1
+    """The share of each label's probability that is spread over the vocabulary."""
     precision: Precision = "auto"
-    """`auto` is bf16 where the hardware makes that faster."""
+    """`auto` is bf16 where the GPU or CPU has it, and otherwise fp32. Weights stay in fp32."""
     recompute_activations: bool = False
-    """Save memory by computing each layer again in the backward pass."""
+    """A Transformer or pretrained model keeps only each layer's input, and computes the layer again
+    for its gradient: less memory, more time."""
     validate_every: int | None = Field(None, ge=1)
-    """Updates between measurements of greedy BLEU or ROUGE on the validation set."""
+    """Updates between measurements of greedy BLEU or ROUGE on the validation set. By default a
+    quarter of `steps`, or a twentieth under `plateau`, and at most 2,000. The last update is always
+    validated."""
     validation_segments: int | None = Field(None, ge=1)
-    """Validate on this many segments, evenly spread. By default on all."""
+    """Validate on this many segments, evenly spread. By default on all. The tables' scores are
+    always of the whole set."""
     score_training: int = Field(0, ge=0)
-    """At each validation, also score this many training pairs, always the same."""
+    """Each validation also scores this many training pairs, evenly spread and always the same."""
     checkpoint: Literal["best", "last", "average"] = "best"
-    """Which validated weights become the model."""
+    """Which validated weights become the model. `best` never falls back on the starting weights, so
+    a strategy that only harms shows as a loss."""
     average_last: int = Field(5, ge=1, le=100)
-    """How many validated weights `checkpoint: average` averages."""
+    """How many of the last validated weights `checkpoint: average` averages."""
 
     @model_validator(mode="after")
     def one_batch_size(self) -> Self:

@@ -25,15 +25,19 @@ class PretrainedOptions(Options):
     pretrained: str = Field(min_length=1)
     """A name on the Hugging Face hub, or a folder: Hugging Face's or freerun's."""
     revision: str | None = None
-    """A branch, tag or commit on the hub. By default, the main branch when first fetched."""
+    """A branch, tag or commit on the hub. By default the main branch, when first fetched. The
+    commit is recorded in `origin.json` of the row `untuned`, and in each `model.json`."""
     prefix: str | None = None
-    """Text before each source. By default, the model's own for the task and the languages."""
+    """Text before each source, such as `'summarize: '`. By default the model's own for the task and
+    the languages."""
     languages: dict[str, str] = Field(default_factory=dict)
     """Stand-ins: for a language that the model lacks, the one whose code it gets."""
     dropout: float | None = Field(None, ge=0, lt=1)
-    """On embeddings and on each block's output. Each rate is by default the model's own."""
+    """On embeddings and on each block's output. By default the model's own."""
     attention_dropout: float | None = Field(None, ge=0, lt=1)
+    """On the attention weights. By default the model's own."""
     activation_dropout: float | None = Field(None, ge=0, lt=1)
+    """Inside each feed-forward block. By default the model's own."""
 
     @property
     def rates(self) -> dict[str, float]:
