@@ -13,7 +13,7 @@ import torch
 
 from benchmarks import quality
 from benchmarks.bench import Bench, row, table
-from benchmarks.machine import product_rate
+from benchmarks.machine import of_the_limit
 from benchmarks.peers import read_ids
 from benchmarks.race import KEEP_FREED_MEMORY, Contender, race
 from freerun.corpus.subwords import Subwords
@@ -88,8 +88,7 @@ def operations(bench: Bench, model: Path, sources: Path, length: int | None) -> 
 
 
 def beam_search(bench: Bench) -> None:
-    limit, work = product_rate(bench.device, torch.float32), bench.folder / "decoding"
-    title = f"Beam 4 in fp32: sentences a second. Products alone: {limit / 1e9:,.0f} GFLOP/s."
+    title, work = "Beam 4 in fp32: sentences a second.", bench.folder / "decoding"
     table(title, "case", *NAMES, "ratios", "same outputs", "of the limit")
     for name, corpus in bench.corpora():
         for size in bench.sizes:
@@ -106,11 +105,11 @@ def beam_search(bench: Bench) -> None:
             paces = race(contenders(bench, model, size, length, work), bench.given.seconds)
             ours, peers = paces["freerun"].rate, list(paces)[1:]
             same = [agreement(work / "freerun", work / peer) for peer in peers if not length]
-            share = operations(bench, model, work / "sources", length) / count * ours / limit
+            rate = operations(bench, model, work / "sources", length) / count * ours
             row(
                 f"{size}, {name}, {f'{length} tokens' if length else 'trained'}",
                 *(f"{paces[each].rate:,.1f}" if each in paces else "" for each in NAMES),
                 ", ".join(f"{ours / paces[peer].rate:.2f}" for peer in peers),
                 ", ".join(f"{each:.0%}" for each in same),
-                f"{share:.0%}",
+                of_the_limit(rate, bench.device, torch.float32),
             )

@@ -33,7 +33,13 @@ def product_rate(device: torch.device, dtype: torch.dtype) -> float:
     )
 
     multiply = partial(torch.nn.functional.linear, left, right)
-    return 2 * rows * inputs * outputs / min(seconds_of(multiply, device) for _ in range(200))
+    return 2 * rows * inputs * outputs / min(seconds_of(multiply, device) for _ in range(60))
+
+
+def of_the_limit(rate: float, device: torch.device, dtype: torch.dtype) -> str:
+    """The limit is measured each time, since a shared machine's speed drifts."""
+    limit = product_rate(device, dtype)
+    return f"{rate / limit:.0%} of {limit / 1e9:,.0f} GFLOP/s"
 
 
 def description(device: torch.device) -> str:

@@ -106,7 +106,8 @@ def time_to_bleu(bench: Bench) -> None:
                 break
         for name, peer in peers.items():
             seconds = seconds_to(peer.test, runs)
-            reached = [f"{seconds:.0f}", f"{peer.seconds / seconds:.2f}"]
+            under, over = ("under ", "over ") if peer.test < runs[0].test else ("", "")
+            reached = [f"{under}{seconds:.0f}", f"{over}{peer.seconds / seconds:.2f}"]
             outcome = reached if runs[-1].test >= peer.test else ["not reached", ""]
             row(f"{name}, {PASSES} passes", *cells(peer), *outcome)
 

@@ -142,6 +142,7 @@ def updates(bench: Bench) -> None:
 def beside_plain_searnn(trial: Trial) -> None:
     """Both get the same sentences, cells and tokens."""
     strategy, update = trial.learner.strategy, partial(trial.update, 1)
+    trial.update(0)  # a first update also pays for its memory
     fast = seconds_of(update, trial.learner.device)
     with patch.object(strategy, "rewards", partial(plain_searnn.rewards, strategy)):
         plain = seconds_of(update, trial.learner.device)

@@ -1,13 +1,14 @@
 """Target tokens a second, with the same network, dropout, batch, optimiser and precision."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from benchmarks.bench import Bench, row, table
-from benchmarks.machine import product_rate
+from benchmarks.machine import of_the_limit
 from benchmarks.peers import marian, read_ids
 from benchmarks.race import KEEP_FREED_MEMORY, Contender, Pace, race
 from freerun.corpus.subwords import Subwords
@@ -35,7 +36,8 @@ def peers(
     setting["vocabulary"] = Subwords(corpus / "subwords").target.size
     in_torch = setting | {"device": bench.device.type, "precision": precision}
     if sizes.kind != "transformer":
-        return {"PyTorch": Contender("peers.recurrent:train", in_torch, python, KEEP_FREED_MEMORY)}
+        plain = Contender("peers.recurrent:train", in_torch, python)
+        return {"plain": plain, "tuned": replace(plain, environment=KEEP_FREED_MEMORY)}
     if "transformers" in bench.peer_versions:
         tuning = {"attention": "eager"} if bench.on_cpu else {"attention": "sdpa", "compiled": True}
         function = "peers.hugging_face:train"
@@ -77,22 +79,26 @@ def compared(paces: dict[str, Pace], names: list[str]) -> list[str]:
 
 
 def transformers(bench: Bench) -> None:
-    limits = {each: product_rate(bench.device, DTYPES[each]) for each in precisions(bench)}
-    rates = ", ".join(f"{limit / 1e9:,.0f} in {each}" for each, limit in limits.items())
     names = ["freerun", "Transformers", "pymarian"]
-    title = f"Training: target tokens a second. Matrix products alone, in GFLOP/s: {rates}."
+    title = "Training: target tokens a second."
     table(title, "case", *names, "ratio", "host MB, ours / theirs", "of the limit")
     presets = [f"transformer-{size}" for size in bench.sizes]
     for case, corpus, preset, precision, paces in races(bench, presets):
-        share = paces["freerun"].rate * operations_a_token(corpus, preset) / limits[precision]
-        row(case, *compared(paces, names), f"{share:.0%}")
+        rate = paces["freerun"].rate * operations_a_token(corpus, preset)
+        row(case, *compared(paces, names), of_the_limit(rate, bench.device, DTYPES[precision]))
 
 
 def recurrent(bench: Bench) -> None:
-    names = ["freerun", "PyTorch"]
-    table("Recurrent training: target tokens a second.", "case", *names, "ratio", "host MB")
+    names, title = ["freerun", "plain", "tuned"], "Recurrent training: target tokens a second."
+    table(title, "case", *names, "ratios", "host MB")
     for case, *_, paces in races(bench, ["gru", "rnnsearch"]):
-        row(case, *compared(paces, names))
+        ours, *others = paces.values()
+        row(
+            case,
+            *(f"{pace.rate:,.0f}" for pace in paces.values()),
+            ", ".join(f"{ours.rate / other.rate:.2f}" for other in others),
+            " / ".join(f"{pace.megabytes:,.0f}" for pace in paces.values()),
+        )
 
 
 def operations_a_token(corpus: Path, preset: str) -> float:

@@ -44,7 +44,7 @@ def chunks(queries: Integers, keys: Integers, pairs: int) -> Iterator[Chunk]:
     start = 0
     while start < len(keys):
         asking, asked = (np.maximum.accumulate(each[start:]) for each in (queries, keys))
-        size = max(1, np.count_nonzero(asking * asked * np.arange(1, len(asked) + 1) <= pairs))
+        size = max(1, int((asking * asked * np.arange(1, len(asked) + 1) <= pairs).sum()))
         yield slice(start, start + size), slice(int(asking[size - 1])), slice(int(asked[size - 1]))
         start += size
 
