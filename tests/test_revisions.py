@@ -162,6 +162,7 @@ def roughly(value):
 def test_results_change_only_with_the_revision(stage, toy_corpus, tmp_path, request, monkeypatch):
     monkeypatch.setenv("FREERUN_DEVICE", "cpu")
     results, everything = globals()[f"of_{stage}"](toy_corpus, tmp_path), read_json(STORED)
+    results = json.loads(json.dumps(results))  # as they would be stored
     stored = everything.get(stage, {"revision": None})
     if request.config.getoption("--record") and stored["revision"] != REVISIONS[stage]:
         everything[stage] = stored = {"revision": REVISIONS[stage], "results": results}
