@@ -150,7 +150,7 @@ SECTIONS = [
     Section(
         "## Table",
         tables.TableSpec,
-        "An entry of `comparisons`: see [Tables](tables.md). A list of names also sets their order.",
+        "An entry of `comparisons`: see [Tables](tables.md). A list of names sets the order.",
         ending=kind_table(tables.COMMON_KEYS, tables.KEYS),
     ),
     Section("### Block", tables.Block, ""),
