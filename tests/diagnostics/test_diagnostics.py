@@ -27,6 +27,7 @@ class Chain(Model):
     """Answers each token with the one that `after` names, and any other with EOS."""
 
     bos, eos, vocabulary_size, device = BOS, EOS, 12, torch.device("cpu")
+    width = 12
     embed_distribution = loss = hidden_to_input = fresh = None
 
     class State:
@@ -117,7 +118,7 @@ def test_batches_change_no_count(kind, monkeypatch):
     sources = random_sequences([3, 9, 5, 2, 14, 6], seed=1).tolist()
     targets = random_sequences([4, 7, 2, 12, 11, 3], seed=2).tolist()
     whole = count_tokens(model, sources, targets)
-    monkeypatch.setitem(measure.BATCH_ROWS, "cpu", 2)
+    monkeypatch.setattr(measure, "batch_rows", lambda _: 2)
     monkeypatch.setattr(steps, "LOGITS_AT_ONCE", 100)
     assert count_tokens(model, sources, targets) == whole
     assert sum(whole[0].tokens) == 39

@@ -23,7 +23,7 @@ from freerun.models.storage import load_settings
 from freerun.options import Task
 from freerun.report.diagnostics import Beam, Diagnostics, Recovery, Steps, save_diagnostics
 from freerun.report.words import words
-from freerun.search.batches import BATCH_ROWS, batches
+from freerun.search.batches import batch_rows, batches
 from freerun.search.options import DecodeOptions, with_defaults
 from freerun.search.translate import source_limit, translate
 from freerun.strategies.schedules import Floats
@@ -101,7 +101,7 @@ def count_tokens(
     lengths = np.maximum([*map(len, sources)], [*map(len, targets)])
     steps: dict[str, Floats] = defaultdict(lambda: np.zeros(()))
     recovery = steps.copy()
-    for batch in batches(lengths, BATCH_ROWS[model.device.type]):
+    for batch in batches(lengths, batch_rows(model)):
         encoding = model.encode(Sequences.from_lists([sources[i] for i in batch], model.device))
         target = Sequences.from_lists([targets[i] for i in batch], model.device)
         forced = predictions(model, encoding, target)

@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 from freerun.models.hardware import active_dtype
 from freerun.models.products import linear
 from freerun.models.sequences import Layout
-from freerun.models.shapes import with_filler
+from freerun.models.shapes import round_up, with_filler
 
 GROUP_MULTIPLE = 16  # few shapes, since a CPU compiles a bf16 product for each
 
@@ -82,7 +82,9 @@ class Slots:
         lengths = layout.lengths.reshape(groups, -1)  # [S, K]
         longest_from = np.maximum.accumulate(lengths.max(1)[::-1])
         running = (longest_from > np.arange(layout.longest)[:, None]).sum(1)  # [T]
-        self.groups = np.minimum(running + -running % GROUP_MULTIPLE, groups)
+        self.groups = np.array(
+            [min(round_up(n, GROUP_MULTIPLE), groups) for n in running], np.int64
+        )
         self.groups[:1] = groups  # even empty ones, so that a gradient has a place for each
         self.rows = lengths.shape[1]
         sizes = self.groups * self.rows

@@ -43,10 +43,7 @@ def search(
     packed: Packed = {}
     lengths = np.array([len(tokens) for tokens in sources], dtype=np.int64)
     workers = workers_for(model.device, len(sources) * options.beam)
-    wider = max(1, model.layer_width // CPU_WIDTH) if model.device.type == "cpu" else 1
-    indices = list(
-        batches(lengths, BATCH_ROWS[model.device.type] // wider // options.beam, workers)
-    )
+    indices = list(batches(lengths, batch_rows(model) // options.beam, workers))
     found: Beams = [[] for _ in sources]
     with model.without_dropout():
         searched = side_by_side(of_batch, indices, workers, given_up)
@@ -54,6 +51,11 @@ def search(
             for index, hypotheses in zip(batch, beams, strict=True):
                 found[index] = hypotheses
     return found
+
+
+def batch_rows(model: Model) -> int:
+    wider = max(1, model.layer_width // CPU_WIDTH) if model.device.type == "cpu" else 1
+    return BATCH_ROWS[model.device.type] // wider
 
 
 def workers_for(device: torch.device, rows: int) -> int:
