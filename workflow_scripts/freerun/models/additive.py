@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from freerun.models.deferred import Deferred
 from freerun.models.sequences import Integers
 
 CHUNK_VALUES = {"cpu": 2**19, "cuda": 2**28}
@@ -26,7 +27,7 @@ class Keys:
     def __init__(self, doubled: Tensor, lengths: Integers, v: Tensor) -> None:
         self.lengths, self.v = lengths, 2 * v.flatten()
         self.gradient: list[Tensor] = []  # holds one tensor, to which every use adds
-        self.doubled = Totalled.apply(doubled, self.gradient)  # [S, L, D]
+        self.doubled = Deferred.apply(doubled, self.gradient.pop)  # [S, L, D]
 
     def scores(self, queries: Tensor, counts: Integers | None = None) -> Tensor:
         """[first sources, Q, D] to [first sources, Q, L]. Source s has `counts[s]` real queries."""
@@ -82,17 +83,3 @@ class Scores(torch.autograd.Function):
                 slopes.sum(1) if own.shape[1] != 1 else slopes[:, 0], v
             )
         return of_queries * v, None, of_v, None, None
-
-
-class Totalled(torch.autograd.Function):
-    """Autograd comes here once it has been through all the `Scores` of the keys."""
-
-    @staticmethod
-    def forward(ctx: Any, keys: Tensor, total: list[Tensor]) -> Any:
-        ctx.set_materialize_grads(False)
-        ctx.total = total
-        return keys.view_as(keys)
-
-    @staticmethod
-    def backward(ctx: Any, _: None) -> Any:
-        return ctx.total.pop(), None

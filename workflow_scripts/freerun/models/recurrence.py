@@ -5,6 +5,7 @@ shares gets its gradient from one product afterwards.
 Shapes: N tokens, S groups of K rows, width D.
 """
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from freerun.models.deferred import Deferred
 from freerun.models.hardware import active_dtype
 from freerun.models.products import linear
 from freerun.models.sequences import Layout
@@ -107,7 +109,8 @@ class Factor:
 
     def __init__(self, matrix: Tensor) -> None:
         self.uses: list[tuple[Tensor, Tensor]] = []  # a slot's left side, and its gradient
-        self.matrix = AllGradients.apply(matrix.to(active_dtype(matrix)), self.uses)
+        total = partial(gradient_of, self.uses, matrix.ndim == 2)
+        self.matrix = Deferred.apply(matrix.to(active_dtype(matrix)), total)
 
     def times(self, left: Tensor) -> Tensor:
         """left @ matrix."""
@@ -130,21 +133,12 @@ class OneProduct(torch.autograd.Function):
         return gradient @ right.mT, None, None
 
 
-class AllGradients(torch.autograd.Function):
-    """Autograd comes here once it has been through every `OneProduct` of the matrix."""
-
-    @staticmethod
-    def forward(ctx: Any, matrix: Tensor, uses: list[Any]) -> Any:
-        ctx.set_materialize_grads(False)
-        ctx.uses, ctx.is_weight = uses, matrix.ndim == 2
-        return matrix.view_as(matrix)
-
-    @staticmethod
-    def backward(ctx: Any, _: None) -> Any:
-        sides = [list(side) for side in zip(*ctx.uses, strict=True)]
-        ctx.uses.clear()
-        if ctx.is_weight:
-            lefts, gradients = (with_filler(torch.cat(s).flatten(0, 1), spare=0) for s in sides)
-            return (gradients.T @ lefts).T, None  # laid out like the weight
-        lefts, gradients = (pad_sequence(side).flatten(1, 2) for side in sides)  # [S, T * K, ...]
-        return lefts.mT @ gradients, None
+def gradient_of(uses: list[tuple[Tensor, Tensor]], is_weight: bool) -> Tensor:
+    """A factor's, from every `OneProduct` of it."""
+    sides = [list(side) for side in zip(*uses, strict=True)]
+    uses.clear()
+    if is_weight:
+        lefts, gradients = (with_filler(torch.cat(s).flatten(0, 1), spare=0) for s in sides)
+        return (gradients.T @ lefts).T  # laid out like the weight
+    lefts, gradients = (pad_sequence(side).flatten(1, 2) for side in sides)  # [S, T * K, ...]
+    return lefts.mT @ gradients
