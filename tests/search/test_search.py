@@ -10,9 +10,10 @@ from freerun.corpus.tokens import EOS
 from freerun.search import batches, stepper
 from freerun.search.beam import Hypothesis, beam_search, length_divisor
 from freerun.search.choosing import most_likely, sampled, top_k
-from freerun.search.generate import generate
+from freerun.search.generate import generate, roll_out
 from freerun.search.options import DecodeOptions
 from freerun.search.translate import as_text, translate
+from hub_toys import FAMILIES
 from toys import ARCHITECTURES, number_pairs, random_sequences, sequences, toy_model
 
 every_model = pytest.mark.parametrize("kind", ARCHITECTURES)
@@ -98,6 +99,24 @@ def test_generation_goes_on_from_prefixes_up_to_each_limit(kind):
     expected = [uncached_greedy(model, sources.take([s]), limits[s], prefixes[s]) for s in range(4)]
     assert outputs[::2] == outputs[1::2] == expected
     assert expected[0] and expected[2:] == [[], []]
+
+
+@pytest.mark.parametrize("kind", [*ARCHITECTURES, *FAMILIES])
+def test_regrouped_rows_equal_rows_that_are_searched_alone(kind):
+    model, sources = ending_model(kind, liking=0), random_sequences((3, 9, 5, 7))
+    tokens = np.random.default_rng(1).integers(EOS + 1, 24, (4, 13))
+    tokens[0, 2:] = tokens[1, ::2] = tokens[2, 3:] = tokens[3, :9] = model.eos
+    limits, shapes, step = np.array([6, 9, 3, 9]), set(), model.step
+
+    def alone(source, token):
+        state = model.start(model.encode(sources.take([source])))
+        return roll_out(model, state, most_likely, limits[[source]], np.array([[token]])).tolist()
+
+    expected = [alone(source, token)[0] for source in range(4) for token in tokens[source]]
+    model.step = lambda state, read: shapes.add(read.shape) or step(state, read)
+    state = model.start(model.encode(sources), rows=13)
+    assert roll_out(model, state, most_likely, limits, tokens).tolist() == expected
+    assert min(rows for _, rows in shapes) < 13 and max(map(len, expected)) > 1
 
 
 def test_samples_follow_the_models_distribution():

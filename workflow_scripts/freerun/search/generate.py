@@ -42,24 +42,23 @@ def roll_out(
     tokens: Integers,
 ) -> Sequences:
     """What follows `tokens` [S, K] in each row of a state. Nothing follows EOS."""
-    count, rows = tokens.shape
-    longest = int(limits.max())
-    outputs = np.zeros((count, rows, longest), dtype=np.int64)
-    lengths = np.zeros((count, rows), dtype=np.int64)
-    stepper, sources = Stepper(model, state), np.arange(count)
+    (count, rows), longest = tokens.shape, int(limits.max())
+    outputs = np.zeros((count * rows, longest), dtype=np.int64)
+    lengths = np.zeros(count * rows, dtype=np.int64)
     choosers = np.array([choose] * rows if callable(choose) else choose)
+    stepper, places = Stepper(model, state), np.arange(count * rows).reshape(count, rows)
     running = np.ones((count, rows), dtype=bool)
     for step in range(longest):
-        running &= (tokens != model.eos) & (step < limits[sources, None])
+        running &= (tokens != model.eos) & (step < limits[places // rows])
         if not running.any():
             break
-        kept = stepper.shrink(running.max(axis=1), rows)
-        sources, running = sources[kept], running[kept]
-        stepper.read(tokens[kept])
+        kept, running = stepper.regroup(running)
+        places = places.take(kept)
+        stepper.read(tokens.take(kept))
         tokens = np.full(running.shape, model.eos)
         for chooser in dict.fromkeys(choosers):
-            if (own := running & (choosers == chooser)).any():
+            if (own := running & (choosers == chooser)[places % rows]).any():
                 tokens[own] = stepper.chosen(chooser, own)
-        outputs[sources, :, step] = tokens
-        lengths[sources] += running
-    return Sequences.from_padded(outputs.reshape(count * rows, -1), lengths.ravel(), model.device)
+        outputs[places[running], step] = tokens[running]
+        lengths[places[running]] += 1
+    return Sequences.from_padded(outputs, lengths, model.device)

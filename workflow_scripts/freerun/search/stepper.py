@@ -1,4 +1,4 @@
-"""A model's steps for every search, which score only live rows and drop finished sources."""
+"""A model's steps for every search, which score only live rows and drop finished ones."""
 
 from collections.abc import Callable, Iterator
 
@@ -15,7 +15,8 @@ from freerun.models.shapes import round_up
 
 # Shrinking copies the state, and each new shape costs a CPU some compiling.
 SHRINK_TO = 0.75
-LEAST_DROPPED_ROWS, ROW_MULTIPLE = 8, 16
+LEAST_SAVED_ROWS, ROW_MULTIPLE = 12, 16
+SOURCE_COST = 2  # in rows: each source brings its own keys and values
 SCORED_ROWS = {"cpu": 256, "cuda": 2**16}  # at once, so that a CPU's logits stay in its cache
 
 Chooser = Callable[[Tensor], Tensor]  # logits [..., V] to tokens [...]
@@ -55,12 +56,45 @@ class Stepper:
 
     def shrink(self, running: NDArray[np.bool_], rows: int) -> Integers:
         """Drop finished sources if that pays, and return the indices of those that stay."""
-        sources, size = len(running), rung(int(running.sum()))
-        if size > SHRINK_TO * sources or (sources - size) * rows < LEAST_DROPPED_ROWS:
-            return np.arange(sources)
-        kept = np.sort(np.argsort(~running, kind="stable")[:size])
+        kept = with_spares(running)
+        if not pays(cost(len(running), rows), cost(len(kept), rows)):
+            return np.arange(len(running))
         self.state.select(to_device(kept, self.device))
         return kept
+
+    def regroup(self, running: NDArray[np.bool_]) -> tuple[Integers, NDArray[np.bool_]]:
+        """Drop finished rows [S, K] if that pays, by dealing each source's others into new groups.
+
+        Returns which of the S * K rows each new one is, and whether it is running. Those that are
+        keep their order.
+        """
+        (sources, rows), counts = running.shape, running.sum(1)
+        widths = [rows, *(2**power for power in range((rows - 1).bit_length()))]
+        width = min(widths, key=lambda width: cost(int(np.ceil(counts / width).sum()), width))
+        slots = np.arange(round_up(rows, width))
+        live = (slots < counts[:, None]).reshape(-1, width)
+        kept = with_spares(live[:, 0])
+        if not pays(cost(sources, rows), cost(len(kept), width)):
+            return np.arange(running.size).reshape(running.shape), running
+        owners = kept * width // len(slots)
+        live_first = np.argsort(~running, axis=1, kind="stable").take(slots, axis=1, mode="clip")
+        parents = live_first.reshape(-1, width)[kept]
+        self.state.select(to_device(owners, self.device))
+        self.reorder(parents)
+        return owners[:, None] * rows + parents, live[kept]
+
+
+def with_spares(running: NDArray[np.bool_]) -> Integers:
+    """The indices of the running groups, and of enough others to make a usual number."""
+    return np.sort(np.argsort(~running, kind="stable")[: rung(int(running.sum()))])
+
+
+def cost(groups: int, rows: int) -> int:
+    return groups * (rows + SOURCE_COST)
+
+
+def pays(before: int, after: int) -> bool:
+    return after <= SHRINK_TO * before and before - after >= LEAST_SAVED_ROWS
 
 
 def rung(number: int) -> int:
