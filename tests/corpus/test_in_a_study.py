@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from corpus.samples import packed
+from freerun.corpus.arrays import EncodedPairs
 from freerun.errors import UserError
 from freerun.study.planning import load_plan
 from freerun.study.running.worker import work
@@ -19,6 +20,7 @@ ROWS = "".join(f"this is line {n}\tdas ist Zeile {n}\n" for n in range(200))
 @pytest.fixture
 def plan_of(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     Path("all.tsv").write_text(ROWS)
 
     def plan(**keys):
@@ -39,6 +41,24 @@ def test_an_extra_test_set_only_adds_jobs(plan_of):
 @pytest.mark.parametrize("keys", [{"max_ratio": 2}, {"columns": [2, 1]}, {"header": True}])
 def test_how_a_corpus_is_read_enters_its_keys(plan_of, keys):
     assert plan_of().jobs.keys().isdisjoint(plan_of(**keys).jobs)
+
+
+def test_made_up_names_reach_only_the_arrays(plan_of):
+    plain, plan, store = plan_of(), plan_of(made_up_names=2), Store()
+    new = {job.stage for key, job in plan.jobs.items() if key not in plain.jobs}
+    assert "encode" in new and not new & {"clean", "subwords"}
+    for stage in ("clean", "subwords", "encode"):
+        (job,) = (job for job in plan.jobs.values() if job.stage == stage)
+        store[job.key].write(job)
+        store[job.key].output.mkdir()
+        work(store[job.key])
+    assert len(EncodedPairs(store[job.key].result)) == 170 * (1 + 2 * 2)
+
+
+@pytest.mark.parametrize("keys", [{"units": "words"}, {"task": "summarization"}])
+def test_made_up_names_need_translation_and_subwords(plan_of, keys):
+    with pytest.raises(UserError, match="made_up_names is for translation with subwords"):
+        plan_of(made_up_names=2, **keys)
 
 
 def test_a_wrong_column_stops_the_planning(plan_of):

@@ -75,6 +75,13 @@ def test_seeds_are_paired_whatever_their_order(result, table, bleu_with):
     assert "With one seed" not in markdown
 
 
+def test_a_row_with_fewer_seeds_is_compared_on_those_and_the_table_says_so(result, table):
+    controls = [result("teacher_forcing", 4 + seed, seed=seed) for seed in (1, 2)]
+    markdown, rows = table([*controls, result("once", 6, seed=2)])
+    assert (rows["once"]["gain"], rows["once"]["missing_seeds"]) == ("0.0", "0")
+    assert "fewer seeds are compared on those alone: once (1)." in " ".join(markdown.split())
+
+
 def test_one_lucky_seed_earns_no_mark(result, table):
     results = [result("teacher_forcing", 6, seed=seed) for seed in range(3)]
     results += [result("lucky", right, seed=seed) for seed, right in enumerate([6, 6, 9])]

@@ -60,6 +60,8 @@ def test_a_wide_beam_finds_the_best_output_within_the_limits(n):
     ("ending", "keys", "longest", "lengths"),
     [
         (100, {"min_length": 20}, None, [20, 20]),  # beyond the short source's ratio
+        (100, {"min_length_ratio": 0.5, "min_length": 3}, None, [3, 6]),
+        (100, {"min_length_ratio": 3, "max_length": 20}, None, [6, 20]),
         (-100, {"max_length": 20}, None, [14, 20]),
         (-100, {"max_length": 20}, 16, [14, 16]),
         (100, {"min_length": 20}, 16, [16, 16]),

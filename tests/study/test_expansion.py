@@ -4,11 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from freerun.errors import UserError
 from freerun.strategies.mixer import Mixer
 from freerun.study.plan import Job, Plan
+from freerun.study.planning import load_plan
 from freerun.study.reasons import reasons_to_train
 from freerun.study.revisions import REVISIONS
 from freerun.study.running.stages import STAGES
+from freerun.study.store import Store
 from study.plans import controls, points, run
 from workflow.project import TINY_MODEL, append, tiny_study
 
@@ -56,6 +59,25 @@ def test_a_new_seed_adds_jobs_and_changes_none(plan_of):
     one, two = plan_of(), plan_of(seeds=[1, 2])
     assert [one.jobs[key].stage for key in one.jobs.keys() - two.jobs.keys()] == ["report"]
     assert run(two, "pretrained", 1).key != run(two, "pretrained", 2).key
+
+
+def test_a_strategy_and_its_matched_control_may_have_only_some_seeds(plan_of):
+    strategies = {"r_drop": {"only": {"seeds": [2]}, "match_arithmetic": True}, "ss_decoding": {}}
+    plan = plan_of(seeds=[1, 2], strategies=strategies, diagnostics=True)
+    assert {title.split("/", 2)[2] for title in plan.runs if "r_drop" in title} == {
+        "r_drop/seed2",
+        "teacher_forcing.arithmetic_of_r_drop/seed2",
+    }
+    assert run(plan, "r_drop", 2).needs["start"] == run(plan, "pretrained", 2).key
+    assert "diagnose words/tiny/r_drop/seed2" in {job.title for job in plan.jobs.values()}
+    first = load_plan(Path("config.yaml"), Store(), {"seeds": 1})
+    assert {title.split("/")[2] for title in first.runs} == {
+        "pretrained",
+        "teacher_forcing",
+        "ss_decoding",
+    }
+    with pytest.raises(UserError, match=r"r_drop\.only\.seeds: 2: unknown seed"):
+        plan_of(strategies=strategies)
 
 
 def test_a_fixed_pretraining_seed_is_shared(plan_of):

@@ -33,6 +33,9 @@ def translate(
     max_length_extra: Annotated[
         int | None, Option(help="Output tokens allowed beyond that ratio.")
     ] = None,
+    min_length_ratio: Annotated[
+        float | None, Option(help="The fewest output tokens for each source token.")
+    ] = None,
     min_length: Annotated[
         int | None, Option(help="The fewest output tokens, the end included.")
     ] = None,
@@ -60,6 +63,7 @@ def translate(
         length_form=length_form,
         max_length_ratio=max_length_ratio,
         max_length_extra=max_length_extra,
+        min_length_ratio=min_length_ratio,
         min_length=min_length,
         max_length=max_length,
         no_repeat_ngram=no_repeat_ngram,

@@ -64,6 +64,12 @@ def _of_tests(comparison: Comparison, has_numbers: bool) -> Iterator[str]:
             "Scores are means over seeds ± their standard error. Intervals and tests carry the "
             "noise of both the seeds and the segments."
         )
+    if fewer := dict.fromkeys(
+        f"{panel.rows[line.strategy].label} ({own})"
+        for panel, line in lines
+        if (own := len(panel.rows[line.strategy].results)) < panel.seeds
+    ):
+        yield f"Rows with fewer seeds are compared on those alone: {_listed(fewer)}."
     if any(difference.seeds == 1 for difference in comparison.differences.values()):
         yield (
             "With one seed, the test covers the choice of test segments only, not luck in "

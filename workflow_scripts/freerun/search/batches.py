@@ -108,7 +108,8 @@ def search_fitting(
     try:
         batch = Sequences.from_lists(sources, model.device)
         limits = output_limits(batch.lengths, options, model.longest)
-        least = max(options.min_length or 0, 2)
+        by_ratio = (options.min_length_ratio * batch.lengths).astype(np.int64)
+        least = by_ratio.clip(min=max(options.min_length or 0, 2))
         return beam_search(model, model.encode(batch), options, limits, least, adjust, repeatable)
     except torch.OutOfMemoryError:
         if len(sources) == 1:

@@ -23,6 +23,9 @@ class DecodeOptions(Options):
     """An output has at most this many tokens for each source token, plus `max_length_extra`."""
     max_length_extra: int = Field(10, ge=2, le=10_000)
     """The tokens that an output may have beyond that ratio."""
+    min_length_ratio: float = Field(0.0, ge=0, le=MOST_LENGTH_RATIO)
+    """An output has at least this many tokens for each source token, as far as its limit allows.
+    For a weak model that stops early."""
     min_length: int | None = Field(None, ge=0, le=10_000)
     """An output has at least this many tokens, even beyond that ratio."""
     max_length: int | None = Field(None, ge=2, le=10_000)

@@ -28,10 +28,11 @@ def check_places(study: Study, document: Document) -> None:
         if model.only.admits(dataset, name)
     ]
     for location, only in choices.items():
-        if location[0] == "models" and only.models:
-            raise document.error((*location, "models"), "a model can only choose its datasets.")
-        for key, known in (("datasets", study.datasets), ("models", study.models)):
-            for name in getattr(only, key) or []:
+        for key in ("datasets", "models", "seeds"):
+            known = list(map(str, getattr(study, key)))
+            for name in map(str, getattr(only, key) or []):
+                if location[0] == "models" and key != "datasets":
+                    raise document.error((*location, key), "a model can only choose its datasets.")
                 if name not in known:
                     message = f"{name}: {unknown(key[:-1], name, known)}"
                     raise document.error((*location, key), message)

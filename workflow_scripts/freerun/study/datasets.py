@@ -32,6 +32,8 @@ class Data:
     """The job that holds the cleaned text."""
     pieces: dict[str, Any]
     """The settings of the subwords that a model without its own learns."""
+    additions: dict[str, Any]
+    """The settings of the pairs that are made up for training."""
     scored: dict[str, str]
     """For each split to decode and score, the job that holds its text."""
 
@@ -47,7 +49,7 @@ class Data:
             name, keys = f"{name}/{tokeniser[0]}", keys | {"origin": tokeniser[1]}
         else:
             keys = keys | {"subwords": plan.add("subwords", name, self.pieces, needs=keys)}
-        return keys | {"arrays": plan.add("encode", name, {}, needs=keys)}
+        return keys | {"arrays": plan.add("encode", name, self.additions, needs=keys)}
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,8 @@ class Preparation:
             plan.view[f"data/{name}/{split}.[sr]*"] = f"{key}/result/{split}.[sr]*"
         pieces = {"vocab_size": dataset.vocab_size, "vocabulary": dataset.vocabulary or vocabulary}
         pieces |= dataset.model_dump(include={"units"}, exclude_defaults=True)
-        return Data(name, task, *languages, corpus, pieces, scored)
+        additions = dataset.model_dump(include={"made_up_names"}, exclude_defaults=True)
+        return Data(name, task, *languages, corpus, pieces, additions, scored)
 
     def read_own(
         self,

@@ -67,7 +67,11 @@ class Expansion:
             backbone = backbones.pretrained(name, model, data, self.plan, document, self.digest)
         else:
             backbone = backbones.from_scratch(name, model, document)
-        methods = [each for each in self.methods if each.entry.only.admits(data.name, name)]
+        methods = [
+            each
+            for each in self.methods
+            if each.entry.only.admits(data.name, name) and each.entry.only.among(study.seeds)
+        ]
         self.check_methods(methods, name, backbone)
 
         def overlaid(section: str) -> dict[str, Any]:

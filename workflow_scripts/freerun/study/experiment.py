@@ -47,7 +47,8 @@ class Experiment:
             starts[seed] = self.train(self.title(PRETRAINED, seed), pretraining, first_seed, None)
             self.evaluate(Row(PRETRAINED, PRETRAINED, [], CONTROL), seed, starts[seed])
         for row in rows:
-            for seed, run in self.finetune(row, starts).items():
+            own = {seed: starts[seed] for seed in row.only.among(starts)}
+            for seed, run in self.finetune(row, own).items():
                 self.evaluate(row, seed, run)
         return self.entries
 
@@ -153,7 +154,8 @@ class Experiment:
 
     def diagnose(self, row: Row, seed: int, run: str) -> str | None:
         options, data = self.study.diagnostics, self.data
-        if not options or (options.seeds == "first" and seed != self.study.seeds[0]):
+        first = row.only.among(self.study.seeds)[0]
+        if not options or (options.seeds == "first" and seed != first):
             return None
         split = options.split if options.split in data.scored else "valid"
         settings = {

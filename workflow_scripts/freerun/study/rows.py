@@ -1,13 +1,13 @@
 """What each row of a study trains, and the controls that make its comparison fair."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
 from freerun.study.document import Document
 from freerun.study.methods import CONTROL, Method, Variant
-from freerun.study.schema import Pretrain
+from freerun.study.schema import Only, Pretrain
 from freerun.study.sweeps import Values, labelled, named
 from freerun.study.validation import parse
 from freerun.training.options import INHERITED, TrainingOptions, layered
@@ -36,6 +36,7 @@ class Row:
     points: list[Point]
     control: str | None = None
     also_against: str | None = None
+    only: Only = field(default_factory=Only)
 
 
 class Rows:
@@ -56,9 +57,10 @@ class Rows:
         for method in self.strategies:
             points = self._points(method)
             unusual = self._unusual_budget(points)
-            row = Row(method.name, method.label, points, named(CONTROL, unusual))
-            rivals.setdefault(str(row.control), []).extend(points)
-            labels[str(row.control)] = labelled(self.control.label, unusual)
+            control, only = named(CONTROL, unusual), method.entry.only
+            row = Row(method.name, method.label, points, control, only=only)
+            rivals.setdefault(control, []).extend(points)
+            labels[control] = labelled(self.control.label, unusual)
             if method.entry.match_arithmetic:
                 by_arithmetic.append(self._matched_by_arithmetic(row))
                 row = replace(row, also_against=by_arithmetic[-1].name)
@@ -109,7 +111,7 @@ class Rows:
             for point in self._control_points([rival], takes_budgets=True)
         ]
         name, label = f"{CONTROL}.arithmetic_of_{row.name}", self.control.label
-        return Row(name, f"{label}, arithmetic of {row.label}", _told_apart(points))
+        return Row(name, f"{label}, arithmetic of {row.label}", _told_apart(points), only=row.only)
 
 
 def _budget(point: Point) -> Values:

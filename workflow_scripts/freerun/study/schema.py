@@ -1,6 +1,7 @@
 """The sections of a study file."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -95,9 +96,15 @@ class Only(Section):
     """The datasets to train it on. By default all."""
     models: list[Name] | None = Field(None, min_length=1)
     """The models that a strategy trains. By default all. A model takes no such key."""
+    seeds: list[Seed] | None = Field(None, min_length=1)
+    """Those of the study's seeds that a strategy is trained with, to spend less on a costly or
+    unpromising one. By default all. A model takes no such key."""
 
     def admits(self, dataset: str, model: str) -> bool:
         return dataset in (self.datasets or [dataset]) and model in (self.models or [model])
+
+    def among(self, seeds: Iterable[int]) -> list[int]:
+        return [seed for seed in seeds if seed in (self.seeds or [seed])]
 
 
 class Dataset(Stages, Reading, Limits):
@@ -124,6 +131,9 @@ class Dataset(Stages, Reading, Limits):
     training_sample: int | None = Field(None, ge=1, le=10**5)
     """Also decode and score a split `train`, with this many pairs from each of ten bins of source
     length."""
+    made_up_names: int = Field(0, ge=0, le=100)
+    """For a small corpus: also train on this many variants of each pair with other names in them,
+    and on as many lists of names, so that the model learns to copy."""
     metrics: Metrics = Field({})
     """More metrics for this dataset, beside the study's."""
     vocab_size: int | None = Field(None, ge=1, le=10**6)
@@ -172,6 +182,13 @@ class Dataset(Stages, Reading, Limits):
             raise ValueError(f"name a corpus, or give your own files with {', '.join(missing)}")
         return self
 
+    @model_validator(mode="after")
+    def can_make_up_names(self) -> Self:
+        task = catalogue()[self.corpus].task if self.corpus else self.task
+        if self.made_up_names and (self.units == "words" or task == "summarization"):
+            raise ValueError("made_up_names is for translation with subwords")
+        return self
+
 
 class Model(Stages):
     """Its other keys override the preset's fields, or are a pretrained model's options."""
@@ -212,7 +229,7 @@ class Strategy(Section):
     label: Text | None = None
     """Free text for tables and figures. By default the strategy's name."""
     only: Only = Only()
-    """Where the strategy is trained. By default with every dataset and model."""
+    """Where the strategy is trained. By default with every dataset, model and seed."""
     match_arithmetic: bool = False
     """Also compare it with a control that trains for as many multiply-adds."""
 

@@ -87,8 +87,13 @@ def subwords(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
 
 def encode(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
     from freerun.corpus.arrays import encode_corpus
+    from freerun.corpus.names import add_made_up_names
 
-    encode_corpus(needs["corpus"], _tokeniser(needs), folder.output, _threads())
+    text = needs["corpus"]
+    if rounds := job.settings.get("made_up_names"):
+        add_made_up_names(text, folder.work, rounds)
+        text = folder.work
+    encode_corpus(text, _tokeniser(needs), folder.output, _threads())
 
 
 def train(job: Job, folder: JobFolder, needs: dict[str, Path]) -> None:
