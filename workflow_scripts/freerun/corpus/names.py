@@ -15,14 +15,15 @@ import regex
 from freerun.corpus.pairs import Pair
 from freerun.errors import UserError
 
-WORD = regex.compile(r"\w+")  # unlike `re`, with its combining marks
-LEAST_LETTERS = 3  # shorter words are shared by chance
+NAME = regex.compile(r"\b[\p{Lu}\d]\w*")  # unlike in `re`, \w has the combining marks
+# Names with their punctuation, and with up to two short words between one and the next.
+PHRASE = regex.compile(r"(?<= )(\S*?\b[\p{Lu}\d]\S*)(?: (?:\w{1,3} ){0,2}(?1))*")
 SWAPPED_SHARE, DISTRACTED_SHARE = 0.7, 0.3
 
 
 def add_made_up_names(corpus: Path, output: Path, rounds: int) -> None:
     """Write the training pairs, and for each of them and each round a variant and a list."""
-    maker = Maker({name for pair in _pairs(corpus) for name in names_in(pair)})
+    maker = Maker({phrase for source, _ in _pairs(corpus) for phrase in phrases_in(source)})
     ways = maker.variant, maker.list_of_names
     made = (way(pair) for _ in range(rounds) for pair in _pairs(corpus) for way in ways)
     output.mkdir(exist_ok=True)
@@ -32,56 +33,55 @@ def add_made_up_names(corpus: Path, output: Path, rounds: int) -> None:
             targets.write(f"{target}\n")
 
 
-def names_in(pair: Pair) -> list[str]:
-    """The words and numbers that are the same on both sides."""
-    source, target = (set(WORD.findall(side)) for side in pair)
-    return sorted(word for word in source & target if len(word) >= LEAST_LETTERS or word.isdigit())
+def phrases_in(source: str) -> list[str]:
+    """Not its first word, which has a capital anyway."""
+    return [found[0] for found in PHRASE.finditer(source.rstrip("."))]
 
 
 class Maker:
-    def __init__(self, names: set[str]) -> None:
-        if not names:
+    def __init__(self, phrases: set[str]) -> None:
+        if not phrases:
             raise UserError(
-                "made_up_names needs names to imitate, but no training pair has a word on both "
-                "of its sides. Leave the key out."
+                "made_up_names needs names to imitate, but no training source has a capital or a "
+                "number after its first word. Leave the key out."
             )
-        self.names, self.random = sorted(names), Random(0)
+        self.phrases, self.random = sorted(phrases), Random(0)
+        self.names = sorted({name for phrase in phrases for name in NAME.findall(phrase)})
 
-    def name_like(self, name: str, pair: Pair) -> str:
-        """Other digits, or the start of a name joined to the end of a name or a word."""
+    def name_like(self, name: str) -> str:
+        """Other digits, or the start of one name joined to the end of another."""
         random = self.random
         if name[0].isdigit():
             return regex.sub(r"\d", lambda _: random.choice(digits), name)
-        others = random.choice([self.names, WORD.findall(pair[0]) or self.names])
-        start, end = random.choice(self.names), random.choice(others).lower()
-        return start[: random.randint(1, len(start))] + end[random.randrange(len(end)) :]
+        start, end = random.choices(self.names, k=2)
+        joined = start[: random.randint(1, len(start))] + end[random.randrange(len(end)) :]
+        return joined[: len(name)].upper() if name.isupper() else joined.capitalize()
 
-    def some_names(self, least: int, most: int, pair: Pair) -> list[str]:
-        like = self.random.choices(self.names, k=self.random.randint(least, most))
-        return [self.name_like(name, pair) for name in like]
+    def phrase(self) -> str:
+        return NAME.sub(lambda name: self.name_like(name[0]), self.random.choice(self.phrases))
 
     def variant(self, pair: Pair) -> Pair:
-        """Most of its names swapped on both sides, and more put equally far into both."""
+        """Most names that both sides have are swapped, and phrases go equally far into both."""
         random = self.random
-        chosen = [name for name in names_in(pair) if random.random() < SWAPPED_SHARE]
-        swaps = {name: self.name_like(name, pair) for name in chosen}
+        shared = sorted(set(NAME.findall(pair[0])) & set(NAME.findall(pair[1])))
+        swaps = {name: self.name_like(name) for name in shared if random.random() < SWAPPED_SHARE}
         source, target = (
-            WORD.sub(lambda word: swaps.get(word[0], word[0]), side).split() for side in pair
+            NAME.sub(lambda name: swaps.get(name[0], name[0]), side).split() for side in pair
         )
         for _ in range(random.randint(1, 2)):
-            names, place = " ".join(self.some_names(1, 3, pair)), random.random()
+            phrase, place = self.phrase(), random.random()
             for side in (source, target):
-                side.insert(int(place * len(side)), names)
+                side.insert(int(place * len(side)), phrase)
         return " ".join(source), " ".join(target)
 
     def list_of_names(self, pair: Pair) -> Pair:
         """Its source has other words among them, so that counting positions is no way to copy."""
-        names, source = self.some_names(2, 7, pair), []
-        for name in names:
+        phrases, source = [self.phrase() for _ in range(self.random.randint(1, 3))], []
+        for phrase in phrases:
             if self.random.random() < DISTRACTED_SHARE:
-                source.append(self.random.choice(pair[0].split()).lower())
-            source.append(name)
-        return " ".join(source), " ".join(names)
+                source.append(max(self.random.choices(pair[0].split(), k=3), key=len).lower())
+            source.append(phrase)
+        return " ".join(source), " ".join(phrases)
 
 
 def _pairs(corpus: Path) -> Iterator[Pair]:

@@ -185,8 +185,9 @@ class Dataset(Stages, Reading, Limits):
     @model_validator(mode="after")
     def can_make_up_names(self) -> Self:
         task = catalogue()[self.corpus].task if self.corpus else self.task
-        if self.made_up_names and (self.units == "words" or task == "summarization"):
-            raise ValueError("made_up_names is for translation with subwords")
+        unfit = self.units == "words" or self.lowercase or task == "summarization"
+        if self.made_up_names and unfit:
+            raise ValueError("made_up_names is for translation with subwords and without lowercase")
         return self
 
 
