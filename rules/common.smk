@@ -43,8 +43,8 @@ FREERUN = (
     'PYTHONPATH="$FREERUN_CODE${PYTHONPATH:+:$PYTHONPATH}" '
     f"exec {'python' if USES_CONDA else shlex.quote(sys.executable)} -P -m freerun.cli"
 )
-OPTIONS = f"--gpus {PLAN.cluster['gpus']} --nodes {PLAN.cluster['nodes']}" + (
-    " --allocated" if workflow.remote_exec else ""
+OPTIONS = "--gpus {gpus} --nodes {nodes} ".format(**PLAN.cluster) + (
+    "--allocated" if workflow.remote_exec else f"--jobs-per-gpu {PLAN.cluster['jobs_per_gpu']}"
 )
 RUN_JOB = (
     "{FREERUN} job results/.store/{wildcards.key} {OPTIONS}"

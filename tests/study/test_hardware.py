@@ -80,6 +80,14 @@ def test_a_job_waits_for_the_gpus_that_it_needs(show_gpus, tmp_path):
     assert sorted(claimed) == ["2", "5", "7"]
 
 
+def test_jobs_share_a_gpu_only_when_none_is_idle(show_gpus, tmp_path):
+    show_gpus("0,1")
+    with ExitStack() as held:
+        claims = [devices.claim_gpus(count, tmp_path, held, seats=3) for count in (1, 1, 1, 2, 1)]
+    assert claims == [["0"], ["1"], ["0"], ["1", "0"], ["1"]]
+    assert devices.local_threads(FINE_TUNING, cluster(jobs_per_gpu=4), 16) == 2
+
+
 def test_the_conda_environment_has_the_packages_pins():
     environment = yaml.safe_load((REPOSITORY / "envs" / "freerun.yaml").read_text())
     wanted = set(environment["dependencies"][-1]["pip"])

@@ -37,7 +37,7 @@ def packed_so_far() -> Packed:
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    packed = _packed.get()
+    packed = None if torch.is_grad_enabled() else _packed.get()
     if packed is None or not can_pack(x.device, dtype := active_dtype(x)):
         return functional.linear(x, weight, bias)
     if weight not in packed:

@@ -37,6 +37,8 @@ class Cluster(Options):
     """The GPUs of one training job, over all its nodes; 0 for CPU nodes. Decoding takes one."""
     nodes: int = Field(1, ge=1, le=4096)
     """The nodes of one training job. It must divide `gpus`."""
+    jobs_per_gpu: int = Field(1, ge=1, le=64)
+    """Without Slurm, how many jobs share each GPU. One small model leaves most of a GPU idle."""
     cpus: int | None = Field(None, ge=1, le=4096)
     """Cores for each GPU, or for each node of a job without any. On Slurm, by default 4."""
     memory: Megabytes | None = None

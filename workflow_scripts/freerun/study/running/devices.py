@@ -6,7 +6,7 @@ import subprocess
 import time
 from contextlib import ExitStack, suppress
 from functools import cache
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -42,17 +42,19 @@ def visible_gpus() -> list[str]:
     return [line for line in answer.stdout.split() if line.startswith("GPU-")]
 
 
-def claim_gpus(wanted: int, results: Path, held: ExitStack) -> list[str]:
-    """Wait for GPUs that no other job is using, and keep them until `held` is closed."""
+def claim_gpus(wanted: int, results: Path, held: ExitStack, seats: int = 1) -> list[str]:
+    """Wait for GPUs with one of their `seats` free, and keep those until `held` is closed."""
     claimed: list[str] = []
     if not wanted or not (count := min(wanted, len(visible_gpus()))):
         return claimed
     # One job collects at a time, or two could each hold half of what they need for ever.
     with lock(results / ".locks" / "gpu-queue", wait=True):
         while True:
-            for gpu in visible_gpus():
+            for seat, gpu in product(range(seats), visible_gpus()):
+                if gpu in claimed:
+                    continue
                 with suppress(BlockingIOError):
-                    name = f"gpu-{gpu.replace('/', '-')}"
+                    name = f"gpu-{gpu.replace('/', '-')}-{seat}"
                     held.enter_context(lock(results / ".locks" / name, wait=False))
                     claimed.append(gpu)
                 if len(claimed) == count:
@@ -67,7 +69,8 @@ def local_threads(job: Job, cluster: dict[str, Any], available: int) -> int:
     which other jobs the study has, or which of them are finished.
     """
     if gpus := min(gpus_for(job.stage, cluster["gpus"]), len(visible_gpus())):
-        share = max(1, min(CORES_PER_GPU, available // len(visible_gpus())))
+        seats = len(visible_gpus()) * cluster["jobs_per_gpu"]
+        share = max(1, min(CORES_PER_GPU, available // seats))
         return gpus * (cluster["cpus"] or share)
     available = min(available, MOST_CPU_THREADS)
     # Everything waits for pretraining. Later jobs come several at once, and do better side by side.

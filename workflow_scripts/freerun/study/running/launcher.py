@@ -32,6 +32,7 @@ class Hardware:
     nodes: int
     allocated: bool
     """A scheduler has set these devices aside. Otherwise the job takes what this machine has."""
+    jobs_per_gpu: int
 
 
 def run_job(folder: JobFolder, hardware: Hardware, log: IO[str]) -> bool:
@@ -48,7 +49,7 @@ def run_job(folder: JobFolder, hardware: Hardware, log: IO[str]) -> bool:
 
     with ExitStack() as held:
         if not hardware.allocated:
-            claimed = claim_gpus(gpus, folder.path.parents[1], held)
+            claimed = claim_gpus(gpus, folder.path.parents[1], held, hardware.jobs_per_gpu)
             if gpus := len(claimed):
                 environment["CUDA_VISIBLE_DEVICES"] = ",".join(claimed)
         lock = held.enter_context(folder.lock())
