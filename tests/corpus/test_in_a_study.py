@@ -55,7 +55,9 @@ def test_made_up_names_reach_only_the_arrays(plan_of):
     assert len(EncodedPairs(store[job.key].result)) == 170 * (1 + 2 * 2)
 
 
-@pytest.mark.parametrize("keys", [{"units": "words"}, {"task": "summarization"}, {"lowercase": True}])
+@pytest.mark.parametrize(
+    "keys", [{"units": "words"}, {"task": "summarization"}, {"lowercase": True}]
+)
 def test_made_up_names_need_translation_and_subwords(plan_of, keys):
     with pytest.raises(UserError, match="made_up_names is for translation with subwords"):
         plan_of(made_up_names=2, **keys)
