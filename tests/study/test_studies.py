@@ -1,5 +1,6 @@
 """The studies that come with freerun, and parts of them."""
 
+import gzip
 import shutil
 import socket
 from pathlib import Path
@@ -36,10 +37,15 @@ def shrunken(name):
     return Path("study.yaml")
 
 
-@pytest.mark.parametrize("file", sorted({file.name for file in STUDIES.iterdir()} - {ITEMS}))
+@pytest.mark.parametrize("file", sorted({file.name for file in STUDIES.glob("*.yaml")} - {ITEMS}))
 def test_every_study_plans_without_the_network(file, store, monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", None)
-    assert load_plan(STUDIES / file, store).runs
+    for name in (file, ITEMS):
+        shutil.copy(STUDIES / name, name)
+    Path("europarl").mkdir()  # its reader brings these files
+    for ours, toy in zip(("en", "fr"), tiny_study()["datasets"]["words"]["train"], strict=True):
+        Path(f"europarl/train.{ours}.gz").write_bytes(gzip.compress(Path(toy).read_bytes()))
+    assert load_plan(Path(file), store).runs
 
 
 def test_items_that_need_no_training_wait_for_nothing(store):
