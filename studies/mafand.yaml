@@ -59,3 +59,4 @@ comparisons:
     datasets: [en-ibo, fr-ewe, fr-bbj]
     split: test
     metrics: [bleu, chrf]
+    layout: side_by_side
