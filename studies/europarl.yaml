@@ -1,5 +1,5 @@
 # The claims of Liu et al. 2021, on long English-French sentences.
-# docs/results.md has the results, the cost, and where the two files come from.
+# docs/results.md says which two files it needs.
 
 name: europarl
 seeds: [1, 2, 3]

@@ -29,17 +29,17 @@ strategies:
   ss_training: &three_seeds {only: {models: [tiny]}}
   ss_decoding: *three_seeds
   ss_composite: *three_seeds
+  self_critical: *three_seeds # these three were the best of the others on validation, with seed 1
+  preference: *three_seeds
+  mrt: *three_seeds
   actor_critic: &one_seed {only: {models: [tiny], seeds: [1]}}
   confidence_aware: *one_seed
   error_correction: {only: {models: [streams], seeds: [1]}}
   mixer: *one_seed
-  mrt: *one_seed
-  preference: *one_seed
   probabilistic_ngram: *one_seed
   professor_forcing: *one_seed
   r_drop: *one_seed
   searnn: {<<: *one_seed, cells: 2} # the usual 20 would cost as much as six other rows
-  self_critical: *one_seed
   sentence_oracle: *one_seed
   seqgan: *one_seed
   target_denoising: *one_seed
@@ -57,3 +57,6 @@ comparisons:
       source: Wu et al. 2021
       metrics: [bleu_tokenized]
       scores: {tiny: {pretrained: {captions: 41.02}}}
+
+figures:
+  gain_by_cost: {kind: gain_by_cost, models: [tiny]}
