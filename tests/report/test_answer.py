@@ -30,6 +30,14 @@ def test_it_says_what_helped_at_what_cost_and_what_hurt(result, bleu_with, tmp_p
     assert "copy" not in text and "not finished" not in text
 
 
+def test_a_table_of_baselines_alone_is_left_out(result):
+    results = [result("pretrained", 5), result("teacher_forcing", 6), result("good", 8)]
+    tables = {"baselines": TableSpec(blocks=[{"strategies": ["pretrained"]}]), "all": TableSpec()}
+    text = " ".join(answer(Findings(results, tables=tables)))
+    assert "in all" in text and "in baselines" not in text
+    assert "no strategy to compare" in said(results[:2])
+
+
 def test_a_gain_that_the_correction_takes_away_did_not_help(result):
     results = [result("teacher_forcing", 6), result("slight", [7] * 6 + [6] * 114)]
     assert "ahead of" in said(results)

@@ -75,6 +75,18 @@ def test_seeds_are_paired_whatever_their_order(result, table, bleu_with):
     assert "With one seed" not in markdown
 
 
+def test_one_pretrained_model_for_all_seeds_has_no_standard_error(result, table):
+    controls = [result("teacher_forcing", 4 + seed, seed=seed) for seed in (1, 2)]
+    first = result("pretrained", 5)
+    markdown, rows = table([first, first.model_copy(update={"seed": 2}), *controls])
+    assert "±" not in line_of(markdown, "pretrained")
+    assert rows["pretrained"]["standard_error"] == ""
+    assert "one pretrained model" in markdown
+    markdown, _ = table([first, result("pretrained", 5, seed=2), *controls])
+    assert "± 0.00" in line_of(markdown, "pretrained")
+    assert "one pretrained model" not in markdown
+
+
 def test_a_row_with_fewer_seeds_is_compared_on_those_and_the_table_says_so(result, table):
     controls = [result("teacher_forcing", 4 + seed, seed=seed) for seed in (1, 2)]
     markdown, rows = table([*controls, result("once", 6, seed=2)])

@@ -33,7 +33,12 @@ def answer(findings: Findings) -> list[str]:
     on_tests = [name for name in names if findings.tables[name].split not in (VALID, TRAIN)]
     comparisons = {name: compare(findings, name) for name in on_tests or names}
     paragraphs = list(_unfinished(findings))
-    for name, comparison in comparisons.items():
+    telling = {
+        name: comparison
+        for name, comparison in comparisons.items()
+        if any(_strategy_lines(comparison, panel) for panel in comparison.panels)
+    }
+    for name, comparison in (telling or comparisons).items():
         table = f", in {name}" if len(names) > 1 else ""
         for panel in comparison.panels:
             text = " ".join(_of_panel(comparison, panel))
@@ -53,13 +58,17 @@ def _unfinished(findings: Findings) -> Iterator[str]:
         yield f"The study is not finished{counts}{failures}. What follows may change."
 
 
-def _of_panel(comparison: Comparison, panel: Panel) -> Iterator[str]:
+def _strategy_lines(comparison: Comparison, panel: Panel) -> list[Line]:
     lines = [
         line
         for line in comparison.all_lines(panel)
         if line.reference and line.strategy not in BASELINES and not line.at_equal_arithmetic
     ]
-    lines = list({(line.strategy, line.reference): line for line in lines}.values())
+    return list({(line.strategy, line.reference): line for line in lines}.values())
+
+
+def _of_panel(comparison: Comparison, panel: Panel) -> Iterator[str]:
+    lines = _strategy_lines(comparison, panel)
     tested = {line: found for line in lines if (found := _differences(comparison, panel, line))}
     if not tested:
         yield "Nothing can be compared yet." if lines else "There is no strategy to compare."

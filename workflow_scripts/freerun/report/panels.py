@@ -31,6 +31,11 @@ class Row:
         return {seed: each.collapse for seed, each in self.results.items() if each.collapse}
 
     @property
+    def seeds_share_output(self) -> bool:
+        """As with the copy row, or one pretrained model for all seeds."""
+        return len(self.scores) > len({self.results[seed].scores for seed in self.scores})
+
+    @property
     def chosen(self) -> str:
         """The values that won the row's sweep, in words."""
         choices = (each.choice["values"] for each in self.results.values() if each.choice)
@@ -52,9 +57,11 @@ class Row:
         return fmean(score.value for score in scores) if (scores := self.of(metric)) else None
 
     def standard_error(self, metric: str) -> float | None:
-        """Over seeds, so None with one."""
+        """Over seeds, so None with one, or when they all share one output."""
         values = [score.value for score in self.of(metric)]
-        return stdev(values) / len(values) ** 0.5 if len(values) > 1 else None
+        if len(values) < 2 or self.seeds_share_output:
+            return None
+        return stdev(values) / len(values) ** 0.5
 
 
 @dataclass

@@ -17,5 +17,5 @@ REVISIONS = {
     "write_lead": 1,
     "score": 1,
     "diagnose": 1,
-    "report": 2,
+    "report": 3,
 }
