@@ -103,7 +103,7 @@ def test_later_layers_win(plan_of, monkeypatch):
         finetune={"warmup": 4, "steps": 4, "max_length": 4, "average_last": 4},
         datasets={"words": DATASET | {"finetune": {"steps": 5, "max_length": 5}}},
         models={"tiny": TINY_MODEL | {"finetune": {"max_length": 6, "average_last": 6}}},
-        strategies={"mixer": {"average_last": 7, "weight_decay": 0}},
+        strategies={"mixer": {"average_last": 7, "weight_decay": 0.1}},
     )
     assert run(plan, "mixer").settings["options"] == {
         "batch_tokens": 64,

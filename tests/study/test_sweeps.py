@@ -8,6 +8,7 @@ import pytest
 from freerun.errors import UserError
 from freerun.files import read_json
 from freerun.metrics.stored import Score, save_scores
+from freerun.strategies.registry import load_method
 from freerun.study import sweeps
 from freerun.study.running.stages import choose_best
 from study.plans import entries, points, run
@@ -18,13 +19,13 @@ def options_of(jobs, *keys):
 
 
 def test_a_sweep_trains_every_combination(plan_of):
-    plan = plan_of(strategies={"ss_decoding": {"k": [0.9, 0.8], "weight_decay": [0.1, 0.2]}})
+    plan = plan_of(strategies={"ss_decoding": {"k": [0.9, 0.8], "weight_decay": [0.3, 0.2]}})
     tried = [
         (job.settings["method_options"]["k"], job.settings["options"]["weight_decay"])
         for job in points(plan, "ss_decoding")
     ]
-    assert tried == [(0.9, 0.1), (0.9, 0.2), (0.8, 0.1), (0.8, 0.2)]
-    assert run(plan, "ss_decoding.k_0.8.weight_decay_0.1") == points(plan, "ss_decoding")[2]
+    assert tried == [(0.9, 0.3), (0.9, 0.2), (0.8, 0.3), (0.8, 0.2)]
+    assert run(plan, "ss_decoding.k_0.8.weight_decay_0.3") == points(plan, "ss_decoding")[2]
 
 
 def test_only_the_chosen_point_meets_the_test_set(plan_of):
@@ -71,7 +72,8 @@ def test_values_that_a_folder_cannot_spell_keep_distinct_names():
     assert all(Path(name).name == name and " " not in name for name in names)
 
 
-def test_the_control_chooses_among_its_rivals_rates(plan_of):
+def test_the_control_chooses_among_its_rivals_rates(plan_of, monkeypatch):
+    monkeypatch.setattr(load_method("mrt"), "finetune", {"relative_rate": 0.01})
     plan = plan_of(
         strategies={
             "better": {"method": "teacher_forcing", "learning_rate": 0.001},
@@ -80,10 +82,10 @@ def test_the_control_chooses_among_its_rivals_rates(plan_of):
         }
     )
     rates = options_of(points(plan, "teacher_forcing"), "learning_rate", "relative_rate")
-    assert rates == [(None, None), (0.001, None), (None, 0.05), (0.002, None)]
+    assert rates == [(None, None), (0.001, None), (None, 0.01), (0.002, None)]
     assert run(plan, "better") in points(plan, "teacher_forcing")
     usual = run(plan_of(), "teacher_forcing")
-    assert run(plan, "teacher_forcing.relative_rate_0.2").key == usual.key
+    assert run(plan, "teacher_forcing.relative_rate_0.05").key == usual.key
 
 
 def test_a_rate_that_is_overruled_adds_no_control(plan_of):

@@ -7,6 +7,7 @@ import pytest
 from freerun.corpus.subwords import Subwords
 from freerun.errors import UserError
 from freerun.study.planning import load_plan
+from freerun.training.options import TrainingOptions
 from study.plans import controls, entries, new_stages, run
 from toy_folders import toy_folder
 from workflow.project import TINY_MODEL, tiny_study
@@ -27,6 +28,21 @@ def test_a_pretrained_model_brings_its_tokeniser_and_is_a_row(plan_of):
     adaptation = run(plan, "pretrained")
     assert plan.jobs[adaptation.needs["arrays"]].needs["origin"] == adaptation.needs["origin"]
     assert adaptation.settings["options"]["optimizer"] == "adam"
+
+
+@pytest.mark.parametrize(
+    ("study", "expected"),
+    [
+        ({}, (0.1, 0.05)),
+        ({"pretrain": {"optimizer": "adam"}}, (0, 0.05)),
+        ({"pretrain": {"optimizer": "adam", "weight_decay": 0.1}}, (0.1, 0.05)),
+        ({"models": HUB}, (0, 0.2)),
+        ({"models": HUB, "finetune": {"relative_rate": 0.05}}, (0, 0.05)),
+    ],
+)
+def test_decay_and_rate_suit_the_optimizer_and_the_model(plan_of, study, expected):
+    options = TrainingOptions(**run(plan_of(**study), "teacher_forcing").settings["options"])
+    assert (options.weight_decay, options.relative_rate) == expected
 
 
 def test_a_decoding_key_at_our_default_still_overrules_the_models(plan_of):

@@ -193,7 +193,7 @@ def test_a_checkpoint_and_a_record_without_the_later_keys_still_serve(toy_corpus
     write_json(start.output / "training.json", {"format": 1, "budget": budget})
     tuned = toy_task(toy_corpus, tmp_path / "tuned", task={"start": start.output}, steps=None)
     train(tuned)
-    assert [row["learning_rate"] for row in log_of(tuned)] == pytest.approx([0.002, 0.001])
+    assert [row["learning_rate"] for row in log_of(tuned)] == pytest.approx([5e-4, 2.5e-4])
 
 
 def test_a_plateau_halves_the_rate_and_resumes_exactly(toy_corpus, tmp_path, monkeypatch):

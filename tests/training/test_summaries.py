@@ -18,7 +18,7 @@ from freerun.models.pretrained.options import PretrainedOptions
 from freerun.models.storage import load_settings
 from freerun.training import validation
 from freerun.training.batches import Updates
-from freerun.training.options import ADAPTATION, TrainingOptions
+from freerun.training.options import FROM_THE_HUB, TrainingOptions
 from freerun.training.pairs import TrainingPairs
 from freerun.training.ranks import Ranks
 from freerun.training.run import Training, train
@@ -142,7 +142,7 @@ def test_a_fetched_model_is_fine_tuned_even_after_no_adaptation(corpus, origin, 
     run = training.learner.strategy.run
     assert not run.from_scratch and run.task == "summarization"
     assert training.model.recompute_activations
-    assert training.budget.learning_rate == pytest.approx(0.2 * 0.2 * 0.008)
+    assert training.budget.learning_rate == pytest.approx(0.05 * 0.05 * 0.008)
     train(tuned)
     decoding = load_settings(tuned.output / "model").decoding
     assert (decoding["beam"], decoding["min_length"], decoding["max_length"]) == (2, 4, 13)
@@ -203,7 +203,7 @@ def test_a_hub_model_is_adapted_and_resumes_exactly(corpus, tmp_path, kind):
     fields |= SUMMARIES | {"arrays": arrays}
     options = {"steps": 2, "batch_tokens": 32, "checkpoint": "average", "weight_decay": 0.1}
     whole, broken = (
-        toy_task(corpus, tmp_path / n, task=fields, **options | ADAPTATION) for n in "ab"
+        toy_task(corpus, tmp_path / n, task=fields, **options | FROM_THE_HUB) for n in "ab"
     )
     train(whole)
     train_until(broken, 0)

@@ -200,7 +200,7 @@ def test_a_trained_network_gets_few_passes_and_small_rates():
     t5, bart = (budget_for(options, 400_000, w, None, f) for w, f in ((512, "t5"), (1024, "bart")))
     assert (t5.steps, t5.warmup, t5.learning_rate, bart.learning_rate) == (586, 58, 3e-4, 3e-5)
     skipped = budget_for(TrainingOptions(steps=0), 400_000, 512, None, "t5")
-    tuning = budget(start=skipped, optimizer="adam")
+    tuning = budget(start=skipped, optimizer="adam", relative_rate=0.2)
     assert (tuning.steps, tuning.learning_rate) == (586, pytest.approx(6e-5))
 
 

@@ -22,7 +22,13 @@ from freerun.study.rows import Point, Row, Rows
 from freerun.study.schema import Pretrain, Stages, Study, written
 from freerun.study.scoring import Scoring, scorings
 from freerun.study.validation import parse
-from freerun.training.options import ADAPTATION, TrainingOptions, layered
+from freerun.training.options import (
+    COMES_TRAINED,
+    FROM_THE_HUB,
+    WITH_ADAM,
+    TrainingOptions,
+    layered,
+)
 
 
 def expand(
@@ -78,10 +84,13 @@ class Expansion:
             layers: list[Stages] = [study, dataset, model]
             return layered(*(written(getattr(layer, section)) for layer in layers))
 
-        defaults = ADAPTATION if backbone.architecture.kind == "pretrained" else {}
-        pretrain = parse(Pretrain, defaults | overlaid("pretrain"), document, ("pretrain",))
+        defaults = COMES_TRAINED if model.pretrained else {}
+        of_origin = FROM_THE_HUB if backbone.architecture.kind == "pretrained" else {}
+        values = defaults | of_origin | overlaid("pretrain")
+        of_optimizer = WITH_ADAM if values.get("optimizer") == "adam" else {}
+        pretrain = parse(Pretrain, of_optimizer | values, document, ("pretrain",))
         decode = parse(DecodeOptions, overlaid("decode"), document, ("decode",))
-        rows = Rows(methods, pretrain, overlaid("finetune"), document).all()
+        rows = Rows(methods, pretrain, defaults, overlaid("finetune"), document).all()
         plain = TrainingOptions(**pretrain.model_dump(exclude={"seed"}))
 
         experiment = Experiment(study, self.plan, data, name, backbone, decode, scoring)

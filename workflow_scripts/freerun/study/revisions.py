@@ -11,7 +11,7 @@ REVISIONS = {
     "fetch_model": 1,
     "subwords": 1,
     "encode": 1,
-    "train": 2,
+    "train": 3,
     "choose_best": 1,
     "decode": 1,
     "write_lead": 1,

@@ -40,13 +40,22 @@ class Row:
 
 
 class Rows:
-    """The rows of one model on one dataset. `finetune` has the keys that the study gives them."""
+    """The rows of one model on one dataset.
+
+    A method's own defaults go over the model's `defaults`, and the study's `finetune` over both.
+    """
 
     def __init__(
-        self, methods: list[Method], pretrain: Pretrain, finetune: Values, document: Document
+        self,
+        methods: list[Method],
+        pretrain: Pretrain,
+        defaults: Values,
+        finetune: Values,
+        document: Document,
     ) -> None:
         self.control, *self.strategies = methods
         self.pretrain, self.finetune, self.document = pretrain, finetune, document
+        self.inherited = defaults | {key: getattr(pretrain, key) for key in INHERITED}
         self.usual_budgets = _distinct(map(_budget, self._points(self.control)))
 
     def all(self) -> list[Row]:
@@ -75,10 +84,9 @@ class Rows:
         return [Point(each, self._options(method, each), each.swept) for each in method.variants]
 
     def _options(self, method: Method, variant: Variant, *overrides: Values) -> TrainingOptions:
-        inherited = {key: getattr(self.pretrain, key) for key in INHERITED}
-        layers = inherited, method.kind.finetune, self.finetune, variant.own_finetune, *overrides
+        layers = self.inherited, method.kind.finetune, self.finetune, variant.own_finetune
         location = ("strategies", method.name)
-        options = parse(TrainingOptions, layered(*layers), self.document, location)
+        options = parse(TrainingOptions, layered(*layers, *overrides), self.document, location)
         if options.continue_schedule and self.pretrain.schedule == "linear":
             own = "continue_schedule" in variant.own_finetune
             raise self.document.error(

@@ -36,9 +36,9 @@ class TrainingOptions(Options):
     learning_rate: float | None = Field(None, gt=0)
     """The rate at the end of the warm-up. By default 0.004 for Muon and 0.001 for Adam at width
     256, in inverse proportion to widths from 128 up."""
-    relative_rate: float = Field(0.2, gt=0)
-    """When fine-tuning without a `learning_rate`, its ratio to pretraining's. Some methods have
-    their own default."""
+    relative_rate: float = Field(0.05, gt=0)
+    """When fine-tuning without a `learning_rate`, its ratio to pretraining's. For a model that
+    comes trained the default is 0.2, and some methods have their own."""
     schedule: Schedule = "linear"
     """How the rate falls after the warm-up. `linear` falls to zero, and `inverse_sqrt` is the
     Transformer paper's."""
@@ -50,8 +50,8 @@ class TrainingOptions(Options):
     continue_schedule: bool = False
     """For fine-tuning only: carry on pretraining's schedule, which must not be `linear`, with a new
     optimiser."""
-    weight_decay: float = Field(0.0, ge=0)
-    """Decoupled, on matrices and embeddings."""
+    weight_decay: float = Field(0.1, ge=0)
+    """Decoupled, on matrices and embeddings. If pretraining uses Adam, the default is 0."""
     clip_norm: float | None = Field(1.0, gt=0)
     """The largest norm of an update's gradient; `null` for no limit."""
     label_smoothing: Rate = 0.1
@@ -85,8 +85,10 @@ class TrainingOptions(Options):
 
 BATCH_SIZES = ("batch_tokens", "batch_sentences")
 
-# The lowest layer of `pretrain` for a model that comes trained. Most were trained with Adam.
-ADAPTATION: dict[str, Any] = {"optimizer": "adam"}
+# Defaults that replace those above, which were tuned with Muon on models trained from scratch.
+WITH_ADAM: dict[str, Any] = {"weight_decay": 0}
+COMES_TRAINED: dict[str, Any] = {"relative_rate": 0.2}  # in both sections
+FROM_THE_HUB: dict[str, Any] = {"optimizer": "adam"}  # as most of its models were trained
 
 # What fine-tuning takes over from pretraining, unless the study says otherwise.
 INHERITED = (
