@@ -1,5 +1,5 @@
 # The claims of Liu et al. 2021, on long English-French sentences.
-# docs/results.md says which two files it needs.
+# docs/results.md has the results and the cost, and says which two files it needs.
 
 name: europarl
 seeds: [1, 2, 3]
@@ -9,14 +9,14 @@ datasets:
     source: en
     target: fr
     train: [europarl/train.en.gz, europarl/train.fr.gz]
-    vocab_size: 8000
+    vocab_size: 4096
 models:
-  small: {preset: transformer-small}
+  tiny: {preset: transformer-tiny, dropout: 0} # three passes are too few to overfit
 
-pretrain: {seed: 1, steps: 4000, batch_tokens: 16_384, weight_decay: 0.1}
-finetune: {steps: 500, relative_rate: 0.05, validate_every: 500}
+pretrain: {seed: 1, steps: 5000, batch_tokens: 4096, weight_decay: 0.1}
+finetune: {steps: 200, relative_rate: 0.05, validate_every: 200}
 diagnostics: {split: test, segments: 2000, beams: [4]}
-cluster: {cpus: 1, jobs_per_gpu: 8}
+cluster: {cpus: 1}
 
 strategies:
   ss_training: {}
@@ -38,6 +38,10 @@ comparisons:
       - title: A decay against an increase
         strategies: [ss_decoding]
         reference: ss_increase
+  best_tokens: # chosen after seeing the claims' results, so it is tested apart from them
+    split: test
+    metrics: [bleu]
+    blocks: [{strategies: [ss_decoding], reference: ss_training}]
 
 figures:
   errors: {kind: precision_by_step, strategies: [pretrained], longest: 80}
