@@ -11,7 +11,7 @@ datasets:
     train: [europarl/train.en.gz, europarl/train.fr.gz]
     vocab_size: 4096
 models:
-  tiny: {preset: transformer-tiny, dropout: 0} # three passes are too few to overfit
+  tiny: {preset: transformer-tiny, dropout: 0} # two passes are too few to overfit
 
 pretrain: {seed: 1, steps: 5000, batch_tokens: 4096, weight_decay: 0.1}
 finetune: {steps: 200, relative_rate: 0.05, validate_every: 200}

@@ -159,3 +159,10 @@ def test_a_curve_that_is_not_the_published_one_says_so(build):
     cells, _, notes = build({"kind": "schedules", "published": theirs}, setups=[setup(rows=rows)])
     assert cells[1][6:8] == ["fitted", "0.99≠"]
     assert "300,000 updates: both." in notes
+
+
+@pytest.mark.parametrize(("seed", "is_said"), [(0, True), (None, False)])
+def test_a_table_says_when_the_seeds_share_their_pretraining(result, build, seed, is_said):
+    results = [result("teacher_forcing", 5, seed=each) for each in (1, 2)]
+    _, _, notes = build({}, results=results, setups=[setup(pretrain={"seed": seed})])
+    assert ("one pretrained model" in notes) == is_said

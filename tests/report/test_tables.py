@@ -81,10 +81,8 @@ def test_one_pretrained_model_for_all_seeds_has_no_standard_error(result, table)
     markdown, rows = table([first, first.model_copy(update={"seed": 2}), *controls])
     assert "±" not in line_of(markdown, "pretrained")
     assert rows["pretrained"]["standard_error"] == ""
-    assert "one pretrained model" in markdown
     markdown, _ = table([first, result("pretrained", 5, seed=2), *controls])
     assert "± 0.00" in line_of(markdown, "pretrained")
-    assert "one pretrained model" not in markdown
 
 
 def test_a_row_with_fewer_seeds_is_compared_on_those_and_the_table_says_so(result, table):

@@ -6,7 +6,7 @@ from freerun.metrics.significance import ALPHA, FEW_SEGMENTS, RESAMPLES, TEST_NA
 from freerun.metrics.stored import Score
 from freerun.report.comparison import Comparison
 from freerun.report.panels import Panel, Row
-from freerun.report.results import PRETRAINED, VALID
+from freerun.report.results import VALID
 from freerun.report.text import counted
 
 COLLAPSED, INCOMPLETE, RIVAL, QUOTED = "†", "‡", "§", "(quoted)"
@@ -64,7 +64,7 @@ def _of_tests(comparison: Comparison, has_numbers: bool) -> Iterator[str]:
             "Scores are means over seeds ± their standard error. Intervals and tests carry the "
             "noise of both the seeds and the segments."
         )
-    if any(PRETRAINED in p.rows and p.rows[PRETRAINED].seeds_share_output for p in panels):
+    if any(p.seeds > 1 and p.setup and p.setup.pretrain.get("seed") is not None for p in panels):
         yield "The seeds start from one pretrained model, so they vary only the fine-tuning."
     if fewer := dict.fromkeys(
         f"{panel.rows[line.strategy].label} ({own})"

@@ -31,11 +31,6 @@ class Row:
         return {seed: each.collapse for seed, each in self.results.items() if each.collapse}
 
     @property
-    def seeds_share_output(self) -> bool:
-        """As with the copy row, or one pretrained model for all seeds."""
-        return len(self.scores) > len({self.results[seed].scores for seed in self.scores})
-
-    @property
     def chosen(self) -> str:
         """The values that won the row's sweep, in words."""
         choices = (each.choice["values"] for each in self.results.values() if each.choice)
@@ -58,9 +53,9 @@ class Row:
 
     def standard_error(self, metric: str) -> float | None:
         """Over seeds, so None with one, or when they all share one output."""
-        values = [score.value for score in self.of(metric)]
-        if len(values) < 2 or self.seeds_share_output:
+        if len({self.results[seed].scores for seed in self.seeds(metric)}) < 2:
             return None
+        values = [score.value for score in self.of(metric)]
         return stdev(values) / len(values) ** 0.5
 
 

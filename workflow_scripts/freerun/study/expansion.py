@@ -110,7 +110,7 @@ class Expansion:
                 metrics=metrics,
                 vocab_size=None if model.pretrained else dataset.vocab_size,
                 architecture=shown | ({"pretrained": model.pretrained} if model.pretrained else {}),
-                pretrain=plain.model_dump(mode="json"),
+                pretrain=pretrain.model_dump(mode="json"),
                 finetune=rows[0].points[0].finetune.model_dump(mode="json"),
                 decode=written(decode) if experiment.has_own_decoding else decode.model_dump(),
                 rows={row.name: _row_setup(row) for row in rows},
