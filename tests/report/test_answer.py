@@ -38,6 +38,12 @@ def test_a_table_of_baselines_alone_is_left_out(result):
     assert "no strategy to compare" in said(results[:2])
 
 
+def test_a_table_of_baselines_still_warns_when_one_beats_the_control(result):
+    results = [result("copy", 9), result("teacher_forcing", 6), result("good", 8)]
+    tables = {row: TableSpec(blocks=[{"strategies": [row]}]) for row in ("copy", "good")}
+    assert "copy beats teacher_forcing" in " ".join(answer(Findings(results, tables=tables)))
+
+
 def test_a_gain_that_the_correction_takes_away_did_not_help(result):
     results = [result("teacher_forcing", 6), result("slight", [7] * 6 + [6] * 114)]
     assert "ahead of" in said(results)

@@ -36,7 +36,8 @@ def answer(findings: Findings) -> list[str]:
     telling = {
         name: comparison
         for name, comparison in comparisons.items()
-        if any(_strategy_lines(comparison, panel) for panel in comparison.panels)
+        for panel in comparison.panels
+        if _strategy_lines(comparison, panel) or any(_of_baselines(comparison, panel))
     }
     for name, comparison in (telling or comparisons).items():
         table = f", in {name}" if len(names) > 1 else ""
