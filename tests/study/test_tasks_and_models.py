@@ -56,6 +56,8 @@ def test_a_folders_content_enters_the_key_and_its_place_does_not(plan_of, toy_co
     toy_folder(Path("general"), Subwords(toy_corpus / "subwords"))
     before = plan_of(models={"tiny": {"pretrained": "general"}})
     assert "optimizer" not in run(before, "pretrained").settings["options"]
+    for row in ("pretrained", "teacher_forcing"):
+        assert run(before, row).settings["options"]["relative_rate"] == 0.2
     Path("general").rename("moved")
     moved = {"tiny": {"pretrained": "moved"}}
     assert new_stages(before, plan_of(models=moved)) == {"report"}

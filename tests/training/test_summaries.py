@@ -18,7 +18,7 @@ from freerun.models.pretrained.options import PretrainedOptions
 from freerun.models.storage import load_settings
 from freerun.training import validation
 from freerun.training.batches import Updates
-from freerun.training.options import FROM_THE_HUB, TrainingOptions
+from freerun.training.options import COMES_TRAINED, FROM_THE_HUB, TrainingOptions
 from freerun.training.pairs import TrainingPairs
 from freerun.training.ranks import Ranks
 from freerun.training.run import Training, train
@@ -130,19 +130,28 @@ def origin(corpus, tmp_path):
 
 
 def test_a_fetched_model_is_fine_tuned_even_after_no_adaptation(corpus, origin, tmp_path):
-    start = toy_task(corpus, tmp_path / "start", task=SUMMARIES | {"origin": origin}, steps=0)
+    start = toy_task(
+        corpus, tmp_path / "start", task=SUMMARIES | {"origin": origin}, steps=0, **COMES_TRAINED
+    )
     train(start)
     fetched = weights_of(start.model_copy(update={"output": origin}))
     assert_close(weights_of(start), fetched, atol=0, rtol=0)
     assert load_settings(start.output / "model").decoding["min_length"] == 30
 
     fields = SUMMARIES | {"start": start.output}
-    tuned = toy_task(corpus, tmp_path / "tuned", task=fields, steps=1, recompute_activations=True)
+    tuned = toy_task(
+        corpus,
+        tmp_path / "tuned",
+        task=fields,
+        steps=1,
+        recompute_activations=True,
+        **COMES_TRAINED,
+    )
     training = Training(tuned, CPU, Ranks())
     run = training.learner.strategy.run
     assert not run.from_scratch and run.task == "summarization"
     assert training.model.recompute_activations
-    assert training.budget.learning_rate == pytest.approx(0.05 * 0.05 * 0.008)
+    assert training.budget.learning_rate == pytest.approx(0.2 * 0.2 * 0.008)
     train(tuned)
     decoding = load_settings(tuned.output / "model").decoding
     assert (decoding["beam"], decoding["min_length"], decoding["max_length"]) == (2, 4, 13)
